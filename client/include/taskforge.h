@@ -1,0 +1,573 @@
+/* libtaskforge: submit commands to a TaskForge server and wait for their results.
+ *
+ * A client and its futures may be shared between threads. No call prints, exits or installs a
+ * signal handler. A call that takes `timeout_ms` waits that long; any other waits at most the
+ * client's call_timeout_ms. In a forked child every call returns TF_FORKED.
+ *
+ * Options are structs whose zero value is the default, and a pointer to one may be NULL. Strings
+ * are bytes ended by a NUL and need not be UTF-8. What a call is given is copied or used before it
+ * returns. What a visitor is given is valid until the visitor returns. */
+#ifndef TASKFORGE_H
+#define TASKFORGE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#pragma GCC visibility push(default)
+
+/* ---- Errors ---- */
+
+typedef enum tf_status {
+    TF_OK = 0,
+    TF_INVALID,         /* a bad argument; nothing was changed */
+    TF_LIMIT,           /* past a stated limit; nothing was changed */
+    TF_NOT_FOUND,       /* no such task, key, batch, queue or resource */
+    TF_CONFLICT,        /* valid, but not in the present state */
+    TF_QUEUE_FULL,      /* nothing was stored, and a later call may succeed */
+    TF_SHUTTING_DOWN,   /* the server takes no new work */
+    TF_TIMED_OUT,       /* a wait passed its time; the tasks run on */
+    TF_ON_HOLD,         /* the server was shut down, and the task stays stored */
+    TF_PRUNED,          /* the output has been erased */
+    TF_NO_SERVER,       /* none could be reached or started */
+    TF_DENIED,          /* another user's home, or credentials that are not accepted */
+    TF_STORAGE,         /* the server could not write; nothing was changed */
+    TF_OUTCOME_UNKNOWN, /* no answer came, or a sync failed: the change may have been stored */
+    TF_PROTOCOL,        /* the server speaks another version */
+    TF_STOPPED,         /* a visitor or sink asked to stop */
+    TF_CLOSED,          /* the client was closed */
+    TF_FORKED,          /* called in the child of a process that used the library */
+    TF_NO_MEMORY,
+    TF_SYSTEM,
+} tf_status;
+
+/* A fixed word, such as "queue_full". */
+const char *tf_status_name(tf_status status);
+
+/* The thing, the cause and the way out, for this thread's last failed call. */
+const char *tf_last_error(void);
+
+const char *tf_version(void);
+
+#define TF_FOREVER ((int64_t)-1)
+
+/* ---- Clients ---- */
+
+typedef struct tf_client tf_client;
+
+typedef struct tf_client_options {
+    const char *home;           /* default: TASKFORGE_HOME, or $XDG_STATE_HOME/taskforge */
+    const char *server;         /* tls+tcp://HOST:PORT; default, without `home`: TASKFORGE_SERVER */
+    const char *tls;            /* the credentials for `server`; default: TASKFORGE_TLS */
+    const char *server_program; /* default: tf-server, beside this program or library or on PATH */
+    bool no_start;              /* never start a local server */
+    uint32_t call_timeout_ms;   /* also how long a server may be out of reach; default 30 s */
+    /* Receives remarks for the user, such as a limit that was clamped, on any thread. */
+    void (*on_note)(const char *note, void *user);
+    void *user;
+} tf_client_options;
+
+/* Connects, and starts the local server if none runs. The caller owns *client. */
+tf_status tf_connect(const tf_client_options *options, tf_client **client);
+
+/* Sends what tf_submit_async() still holds, ends unresolved futures with TF_CLOSED and frees the
+ * client. Tasks run on. No other call on the client may be under way; futures may outlive it. */
+void tf_close(tf_client *client);
+
+/* ---- Tasks ---- */
+
+typedef enum tf_ref_kind { TF_REF_TASK, TF_REF_KEY, TF_REF_BATCH } tf_ref_kind;
+
+typedef struct tf_ref {
+    tf_ref_kind kind;
+    uint64_t id;     /* of a task or a batch */
+    const char *key; /* borrowed */
+} tf_ref;
+
+/* Reads "17", "key:NAME" or "batch:ID". The ref borrows from `text`. */
+tf_status tf_ref_parse(const char *text, tf_ref *ref);
+
+typedef struct tf_dependency {
+    tf_ref ref;
+    size_t earlier; /* instead of `ref`: the position, from 1, of an earlier task of this call */
+    bool any;       /* it must end; otherwise it must succeed */
+} tf_dependency;
+
+typedef struct tf_use {
+    const char *resource;
+    uint64_t amount;
+} tf_use;
+
+/* A task gets the directory, environment, umask and limits that the process has when it submits.
+ * On a remote server it gets that server's, in its user's home directory. */
+typedef struct tf_task_spec {
+    const char *const *argv; /* ends with NULL */
+    bool shell;              /* argv[0] is a line for bash -o pipefail; the rest are $1, $2, ... */
+    const char *queue;
+    const char *key;
+    const char *label;
+    const char *cwd;
+    const char *const *env; /* NAME=VALUE; ends with NULL */
+    bool clean_env;
+    const char *stdin_path; /* opened when the task starts */
+    const void *stdin_data;
+    size_t stdin_size;
+    bool merge_output;
+    uint64_t timeout_ms;
+    uint32_t retries;
+    int64_t backoff_ms; /* before the first retry, then doubled; default 1 s; negative for none */
+    int32_t priority;   /* higher first */
+    uint64_t delay_ms;
+    const tf_dependency *after;
+    size_t after_count;
+    const tf_use *use;
+    size_t use_count;
+    uint64_t batch; /* from tf_batch_open(); the same for all tasks of one call */
+} tf_task_spec;
+
+typedef enum tf_state {
+    TF_STATE_ANY = 0,
+    TF_QUEUED,
+    TF_RUNNING,
+    TF_SUCCEEDED,
+    TF_FAILED,
+    TF_CANCELLED,
+} tf_state;
+
+typedef enum tf_reason {
+    TF_REASON_NONE = 0,
+    TF_REASON_EXIT,
+    TF_REASON_SIGNAL,
+    TF_REASON_TIMEOUT,
+    TF_REASON_SPAWN,
+    TF_REASON_LOST,
+    TF_REASON_DEPENDENCY,
+    TF_REASON_OUTPUT,
+    TF_REASON_CANCEL,
+    TF_REASON_SHUTDOWN,
+} tf_reason;
+
+/* "queued", "exit" and so on; NULL for TF_STATE_ANY and TF_REASON_NONE. */
+const char *tf_state_name(tf_state state);
+const char *tf_reason_name(tf_reason reason);
+
+/* Times are microseconds since the Unix epoch, 0 for "not yet". Absent strings are NULL. */
+typedef struct tf_result {
+    tf_state state;
+    tf_reason reason;
+    bool exited; /* exit_code holds a value: 126 or 127 for TF_REASON_SPAWN */
+    int32_t exit_code;
+    int32_t signal;   /* 0 for none */
+    uint32_t attempt; /* from 1; 0 if the task never started */
+    uint32_t slot;    /* from 1 */
+    int64_t started_at_us;
+    int64_t finished_at_us;
+    uint64_t user_us;
+    uint64_t system_us;
+    uint64_t max_rss_bytes;
+    uint64_t stdout_bytes;
+    uint64_t stderr_bytes;
+    const char *error;
+    const char *host;
+} tf_result;
+
+typedef struct tf_task {
+    uint64_t id;
+    tf_result result;
+    uint64_t seq; /* its place in the order of completions; 0 until it has ended */
+    bool pruned;  /* only its key remembers it: id, key, state and output sizes are all there is */
+    const char *queue;
+    const char *const *argv; /* ends with NULL */
+    bool shell;              /* argv is bash -o pipefail -c LINE ... */
+    const char *cwd;
+    const char *key;
+    const char *label;
+    uint64_t batch;
+    uint64_t record; /* its position in the batch, from 1 */
+    uint64_t retry_of;
+    uint64_t superseded_by;
+    int32_t priority;
+    uint32_t retries;
+    int64_t submitted_at_us;
+    const char *waiting_for;
+    const tf_result *earlier; /* attempts before the last; from tf_task_get() only */
+    size_t earlier_count;
+} tf_task;
+
+/* ---- Submitting ---- */
+
+/* A counted reference to one task's result. */
+typedef struct tf_future tf_future;
+
+/* Submits a task and returns once it is stored; it may not have started. On TF_OK the caller owns
+ * *future, unless `future` is NULL. TF_QUEUE_FULL: nothing was stored. */
+tf_status tf_submit(tf_client *client, const tf_task_spec *spec, tf_future **future);
+
+/* Submits tasks in order, in as few requests as they fit in. Returns the first refusal, or TF_OK.
+ * statuses[i] says what became of task i; the caller owns futures[i], which is NULL if the task
+ * was refused. Either array may be NULL. After one TF_QUEUE_FULL the rest get the same. */
+tf_status tf_submit_many(tf_client *client, const tf_task_spec *specs, size_t count,
+                         tf_future **futures, tf_status *statuses);
+
+/* Returns before the task is stored. Tasks submitted this way keep their order and share requests.
+ * A refusal resolves the future with that status. Waits only while much is still unsent. */
+tf_status tf_submit_async(tf_client *client, const tf_task_spec *spec, tf_future **future);
+
+/* Waits until every earlier tf_submit_async() has its answer. Returns the first refusal since the
+ * last flush, or TF_OK. */
+tf_status tf_flush(tf_client *client, int64_t timeout_ms);
+
+/* ---- Futures ---- */
+
+/* Makes a future for a task that any process submitted. The caller owns *future. */
+tf_status tf_future_open(tf_client *client, tf_ref ref, tf_future **future);
+
+/* The same for many refs, in few requests. If one is unknown, no future is made. */
+tf_status tf_future_open_many(tf_client *client, const tf_ref *refs, size_t count,
+                              tf_future **futures);
+
+tf_future *tf_future_ref(tf_future *future);
+void tf_future_unref(tf_future *future); /* takes NULL too */
+
+typedef struct tf_receipt {
+    uint64_t id;  /* 0 until the server has accepted the task */
+    bool joined;  /* its key was working or had succeeded, so nothing new runs */
+    bool done;    /* the joined task had already succeeded */
+    bool differs; /* the joined task has another command or directory */
+    bool pruned;  /* the joined task has been pruned */
+} tf_receipt;
+
+tf_receipt tf_future_receipt(const tf_future *future);
+uint64_t tf_future_id(const tf_future *future);
+
+/* TF_OK: the task has ended, well or not, and *result lives as long as the future. TF_TIMED_OUT:
+ * not yet. Any other status is the future's final value. `result` may be NULL. */
+tf_status tf_future_wait(tf_future *future, int64_t timeout_ms, const tf_result **result);
+
+/* TF_OK once all are resolved, or one is; tf_future_wait() then tells how. Of several that are
+ * resolved, *index is the one that ended first. The futures belong to one client. */
+tf_status tf_future_wait_all(tf_future *const *futures, size_t count, int64_t timeout_ms);
+tf_status tf_future_wait_any(tf_future *const *futures, size_t count, int64_t timeout_ms,
+                             size_t *index);
+
+/* Called once, on a thread of the library, or at once if the future is resolved. It may call the
+ * library, except tf_close(); other callbacks wait until it returns. */
+typedef void tf_future_callback(tf_future *future, void *user);
+tf_status tf_future_then(tf_future *future, tf_future_callback *callback, void *user);
+
+/* A descriptor that is readable from the moment the future is resolved. The future owns it. */
+tf_status tf_future_fd(tf_future *future, int *fd);
+
+/* ---- Looking ---- */
+
+/* Returns false to end the call with TF_STOPPED. A visitor may call the library. */
+typedef bool tf_task_visitor(const tf_task *task, void *user);
+
+/* A task or a key. The caller owns *task and releases it with tf_task_free(). */
+tf_status tf_task_get(tf_client *client, tf_ref ref, tf_task **task);
+void tf_task_free(tf_task *task);
+
+typedef struct tf_list_options {
+    tf_state state;
+    const char *queue;
+    uint64_t batch; /* in order of record, with the tasks that it joined by key */
+    uint64_t limit;
+    bool newest_first;
+} tf_list_options;
+
+tf_status tf_list(tf_client *client, const tf_list_options *options, tf_task_visitor *visit,
+                  void *user);
+
+typedef struct tf_subscription tf_subscription;
+
+typedef struct tf_subscribe_options {
+    const char *queue;
+    bool replay; /* start after since_seq, not from now */
+    uint64_t since_seq;
+    bool passive; /* only looks: leaves tasks on hold */
+} tf_subscribe_options;
+
+/* Completions in order of seq, none missed or repeated, across restarts of the server. The caller
+ * owns *subscription, uses it from one thread at a time, and closes it before the client. */
+tf_status tf_subscribe(tf_client *client, const tf_subscribe_options *options,
+                       tf_subscription **subscription);
+/* *task is valid until the next call. TF_SHUTTING_DOWN follows the last one before a shutdown. */
+tf_status tf_subscription_next(tf_subscription *subscription, int64_t timeout_ms,
+                               const tf_task **task);
+void tf_subscription_close(tf_subscription *subscription);
+
+/* ---- Output ---- */
+
+typedef enum tf_stream { TF_BOTH_STREAMS = 0, TF_STDOUT, TF_STDERR } tf_stream;
+
+/* Returns false to end the call with TF_STOPPED. */
+typedef bool tf_output_sink(uint64_t task, tf_stream stream, const void *data, size_t size,
+                            void *user);
+
+typedef struct tf_output_options {
+    tf_stream stream;
+    uint32_t attempt; /* default: the latest; when following, also those after it */
+    bool tail;        /* start at the last tail_lines lines of each stream */
+    uint64_t tail_lines;
+    bool follow;        /* go on until the task has ended */
+    int64_t timeout_ms; /* for `follow`; default for ever */
+} tf_output_options;
+
+/* Hands over a task's output in pieces, in flat memory. */
+tf_status tf_output_read(tf_client *client, uint64_t task, const tf_output_options *options,
+                         tf_output_sink *sink, void *user);
+
+/* Follows all the output of a future's task from its first attempt or, if it was joined, from its
+ * latest, and resolves the future. */
+tf_status tf_future_follow(tf_future *future, int64_t timeout_ms, tf_output_sink *sink, void *user);
+
+/* The output so far of many tasks, task by task, in few requests. */
+tf_status tf_output_read_many(tf_client *client, const uint64_t *tasks, size_t count,
+                              tf_stream stream, tf_output_sink *sink, void *user);
+
+/* ---- Changing tasks ---- */
+
+typedef struct tf_selection {
+    const tf_ref *refs;
+    size_t count;
+    bool all;          /* instead of refs */
+    const char *queue; /* narrows `all` */
+} tf_selection;
+
+typedef struct tf_cancel_options {
+    int64_t grace_ms;   /* between TERM and KILL; default 5 s; negative for none */
+    bool no_wait;       /* return once it is stored, not once the tasks have ended */
+    int64_t timeout_ms; /* for that wait; default for ever */
+} tf_cancel_options;
+
+/* Harmless on a task that has ended. *count, unless NULL, is how many had not. */
+tf_status tf_cancel(tf_client *client, const tf_selection *selection,
+                    const tf_cancel_options *options, uint64_t *count);
+
+/* Supersedes unsuccessful tasks, and the dependants skipped after them, with new ones. `all` takes
+ * the failed tasks, not the cancelled. `visit`, unless NULL, gets each successor's id. */
+typedef bool tf_id_visitor(uint64_t task, void *user);
+tf_status tf_retry(tf_client *client, const tf_selection *selection, tf_id_visitor *visit,
+                   void *user);
+
+/* TF_CONFLICT unless the task is waiting. */
+tf_status tf_priority_set(tf_client *client, tf_ref ref, int32_t priority);
+
+typedef struct tf_prune_options {
+    uint64_t older_than_ms;
+    bool dry_run;
+} tf_prune_options;
+
+typedef struct tf_pruned {
+    uint64_t tasks;
+    uint64_t output_bytes;
+} tf_pruned;
+
+/* Erases finished tasks with their output and environment. Keys keep their state. */
+tf_status tf_prune(tf_client *client, const tf_selection *selection,
+                   const tf_prune_options *options, tf_pruned *pruned);
+
+/* ---- Waiting for more than a task; a NULL queue means all, or for room the default ---- */
+
+/* Until no task is queued or running. *unsuccessful counts those not superseded, old ones too. */
+tf_status tf_wait_all(tf_client *client, const char *queue, int64_t timeout_ms,
+                      uint64_t *unsuccessful);
+/* Until no task runs or can start. */
+tf_status tf_wait_idle(tf_client *client, const char *queue, int64_t timeout_ms);
+/* Until the queue would accept a task. */
+tf_status tf_wait_room(tf_client *client, const char *queue, int64_t timeout_ms);
+/* Until the key has been submitted. */
+tf_status tf_wait_key(tf_client *client, const char *key, int64_t timeout_ms);
+
+/* ---- Keys ---- */
+
+typedef enum tf_key_state {
+    TF_KEY_NOT_FOUND = 0,
+    TF_KEY_WORKING,
+    TF_KEY_SUCCESS,
+    TF_KEY_FAILED,
+} tf_key_state;
+
+const char *tf_key_state_name(tf_key_state state);
+
+tf_status tf_key_get(tf_client *client, const char *key, tf_key_state *state);
+
+/* In byte order. TF_KEY_NOT_FOUND lists all. */
+typedef bool tf_key_visitor(const char *key, tf_key_state state, uint64_t task, void *user);
+tf_status tf_key_list(tf_client *client, tf_key_state state, tf_key_visitor *visit, void *user);
+
+/* Lets finished keys run again. TF_CONFLICT if one is working. */
+tf_status tf_key_forget(tf_client *client, const char *const *keys, size_t count,
+                        uint64_t *forgotten);
+/* The same for every finished key with a prefix; those that are working stay and are counted. */
+tf_status tf_key_forget_prefix(tf_client *client, const char *prefix, uint64_t *forgotten,
+                               uint64_t *working);
+
+/* ---- Batches ---- */
+
+#define TF_NAME_SIZE 65
+
+typedef enum tf_batch_phase {
+    TF_BATCH_OPEN = 0,
+    TF_BATCH_CLOSED,
+    TF_BATCH_ABANDONED,
+    TF_BATCH_CANCELLED,
+} tf_batch_phase;
+
+/* A batch has succeeded when it is closed and both of its last counts are 0. */
+typedef struct tf_batch {
+    uint64_t id;
+    tf_batch_phase phase;
+    char queue[TF_NAME_SIZE]; /* its own queue, for tf_task_spec.queue; or empty */
+    uint64_t records;
+    uint64_t unfinished;
+    uint64_t unsuccessful;
+} tf_batch;
+
+/* With `workers` above 0 the batch has a queue of its own. It is abandoned if this client ends
+ * without closing it. */
+tf_status tf_batch_open(tf_client *client, uint32_t workers, tf_batch *batch);
+tf_status tf_batch_close(tf_client *client, uint64_t id);
+tf_status tf_batch_abandon(tf_client *client, uint64_t id);
+tf_status tf_batch_get(tf_client *client, uint64_t id, tf_batch *batch);
+/* Until it is no longer open and its tasks have ended. */
+tf_status tf_batch_wait(tf_client *client, uint64_t id, int64_t timeout_ms, tf_batch *batch);
+
+/* ---- Queues and resources ---- */
+
+/* What is zero stays as it is. A program or launcher gets this process's context. */
+typedef struct tf_queue_options {
+    uint32_t workers;
+    bool set_capacity;
+    uint64_t capacity;
+    uint32_t window;
+    uint64_t idle_ms;           /* how long an idle runner or program is kept */
+    const char *launcher;       /* a shell line; "" removes it */
+    const char *const *program; /* a warm worker's argv; an empty list removes it */
+    const tf_use *use;          /* held by each copy of `program` */
+    size_t use_count;
+} tf_queue_options;
+
+/* Makes or changes a queue. */
+tf_status tf_queue_set(tf_client *client, const char *name, const tf_queue_options *options);
+/* For these three, a NULL name means every queue. */
+tf_status tf_queue_pause(tf_client *client, const char *name);
+tf_status tf_queue_resume(tf_client *client, const char *name);
+/* Ends the queue's runners and warm programs as soon as each is idle. */
+tf_status tf_queue_release(tf_client *client, const char *name);
+/* TF_CONFLICT while it has unfinished tasks. */
+tf_status tf_queue_remove(tf_client *client, const char *name);
+
+typedef struct tf_resource {
+    const char *name;
+    uint64_t amount;
+    const char *const *items; /* instead of an amount; ends with NULL */
+    const char *env;          /* the variable that holds a task's items */
+    uint64_t in_use;          /* from tf_stats_get() */
+} tf_resource;
+
+tf_status tf_resource_set(tf_client *client, const tf_resource *resource);
+tf_status tf_resource_remove(tf_client *client, const char *name);
+
+typedef struct tf_counts {
+    uint64_t queued;
+    uint64_t running;
+    uint64_t succeeded;
+    uint64_t failed;
+    uint64_t cancelled;
+} tf_counts;
+
+/* Since the server started. */
+typedef struct tf_latency {
+    uint64_t count;
+    uint64_t sum_us;
+    uint64_t p50_us;
+    uint64_t p90_us;
+    uint64_t p99_us;
+    uint64_t max_us;
+} tf_latency;
+
+typedef struct tf_queue_info {
+    const char *name;
+    uint32_t workers;
+    uint64_t capacity;
+    bool paused;
+    uint32_t window;
+    const char *const *program; /* NULL if it runs commands */
+    const tf_use *use;
+    size_t use_count;
+    const char *launcher;
+    uint64_t idle_ms;
+    uint32_t runners;
+    const char *problem; /* why its runners or its program do not start */
+    tf_counts counts;
+    uint64_t refused;
+    tf_latency wait;
+    tf_latency run;
+} tf_queue_info;
+
+typedef struct tf_stats {
+    uint32_t pid;
+    const char *version;
+    int64_t started_at_us;
+    bool stopping;
+    bool on_hold;
+    const char *storage_error;
+    tf_counts counts;
+    uint64_t refused;
+    uint64_t seq;
+    const tf_queue_info *queues;
+    size_t queue_count;
+    const tf_resource *resources;
+    size_t resource_count;
+} tf_stats;
+
+/* The caller owns *stats and releases it with tf_stats_free(). */
+tf_status tf_stats_get(tf_client *client, tf_stats **stats);
+void tf_stats_free(tf_stats *stats);
+
+/* ---- The server ---- */
+
+typedef enum tf_shutdown_mode {
+    TF_SHUTDOWN_DRAIN = 0,      /* running and waiting tasks finish */
+    TF_SHUTDOWN_FINISH_RUNNING, /* waiting tasks stay stored */
+    TF_SHUTDOWN_NOW,            /* running tasks are cancelled; waiting tasks stay stored */
+} tf_shutdown_mode;
+
+typedef struct tf_shutdown_options {
+    tf_shutdown_mode mode;
+    uint64_t now_after_ms; /* then turn into TF_SHUTDOWN_NOW; default never */
+} tf_shutdown_options;
+
+/* Returns when the server has gone, or TF_TIMED_OUT while it is still stopping. Asking again is
+ * harmless, and never starts a server or stops a later one. */
+tf_status tf_shutdown(tf_client *client, const tf_shutdown_options *options, int64_t timeout_ms);
+
+/* Replaces the server, and returns when its successor answers. Running tasks carry on. */
+tf_status tf_restart(tf_client *client);
+
+/* ---- Being a warm worker ---- */
+
+typedef struct tf_reply tf_reply;
+
+/* Adds to the output of the request in hand. It must be UTF-8 in the end. */
+tf_status tf_reply_write(tf_reply *reply, const void *data, size_t size);
+
+/* Returns the request's exit code. argv ends with NULL. */
+typedef int tf_worker_handler(const char *const *argv, size_t count, tf_reply *reply, void *user);
+
+/* Answers requests from standard input until it ends. Meanwhile, whatever the program prints on
+ * standard output goes to standard error. */
+tf_status tf_worker_serve(tf_worker_handler *handler, void *user);
+
+#pragma GCC visibility pop
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

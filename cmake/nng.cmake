@@ -1,0 +1,37 @@
+# Provides nng::nng. Before 1.10, a client that is killed can stop a listener or wedge nng_close(),
+# so an older system copy is passed over and 1.10.1 is built statically instead.
+set(TF_NNG_ARCHIVE "" CACHE FILEPATH "A local source archive of nng 1.10.1, for offline builds")
+
+find_package(nng 1.10...<2 CONFIG QUIET)
+if(nng_FOUND)
+    return()
+endif()
+
+find_program(APT_GET apt-get)
+if(APT_GET)
+    execute_process(COMMAND ${APT_GET} indextargets --format "$(REPO_URI)" "Label: Debian"
+                    OUTPUT_VARIABLE debian_mirrors)
+    string(REGEX MATCH "https?://[^\n]+" debian_mirror "${debian_mirrors}")
+endif()
+if(TF_NNG_ARCHIVE)
+    set(nng_source URL ${TF_NNG_ARCHIVE})
+elseif(debian_mirror)
+    set(nng_source URL ${debian_mirror}pool/main/n/nng/nng_1.10.1.orig.tar.gz
+        URL_HASH SHA256=a05936a64851809ea4b6d4d96d80f2a1b815ef14d6c4f6dd2c8716bd38dd1822)
+else()
+    set(nng_source URL https://github.com/nanomsg/nng/archive/refs/tags/v1.10.1.tar.gz)
+endif()
+
+include(FetchContent)
+FetchContent_Declare(nng ${nng_source} DOWNLOAD_EXTRACT_TIMESTAMP ON)
+FetchContent_Populate(nng)
+
+set(CMAKE_POLICY_DEFAULT_CMP0077 NEW)
+set(BUILD_SHARED_LIBS OFF)
+set(NNG_ENABLE_TLS ON)
+foreach(unused TESTS TOOLS ENABLE_NNGCAT ENABLE_COMPAT ENABLE_HTTP ENABLE_STATS
+        PROTO_BUS0 PROTO_PAIR0 PROTO_PAIR1 PROTO_PUSH0 PROTO_PULL0 PROTO_RESPONDENT0
+        PROTO_SURVEYOR0 TRANSPORT_INPROC TRANSPORT_WS TRANSPORT_WSS TRANSPORT_FDC)
+    set(NNG_${unused} OFF CACHE BOOL "" FORCE)
+endforeach()
+add_subdirectory(${nng_SOURCE_DIR} ${nng_BINARY_DIR} EXCLUDE_FROM_ALL)

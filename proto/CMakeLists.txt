@@ -1,0 +1,15 @@
+find_program(PROTOC_C protoc-c REQUIRED)
+set(schemas taskforge.proto runner.proto)
+set(generated taskforge.pb-c.c taskforge.pb-c.h runner.pb-c.c runner.pb-c.h)
+list(TRANSFORM generated PREPEND ${CMAKE_CURRENT_BINARY_DIR}/)
+add_custom_command(OUTPUT ${generated}
+                   COMMAND ${PROTOC_C} --c_out=${CMAKE_CURRENT_BINARY_DIR} ${schemas}
+                   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+                   DEPENDS ${schemas})
+set_source_files_properties(${generated} PROPERTIES COMPILE_OPTIONS -w)
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(tf_proto STATIC ${sources} ${generated})
+target_include_directories(tf_proto PUBLIC .)
+target_include_directories(tf_proto SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(tf_proto PUBLIC PkgConfig::PROTOBUF_C)

@@ -1,0 +1,30 @@
+/* Borrowed views of protobuf `bytes`. */
+#ifndef TF_BYTES_H
+#define TF_BYTES_H
+
+#include <protobuf-c/protobuf-c.h>
+#include <stdbool.h>
+#include <string.h>
+
+typedef ProtobufCBinaryData tf_bytes;
+
+/* protobuf-c has no const view, but only reads what it packs. */
+static inline tf_bytes tf_bytes_of(const void *data, size_t size)
+{
+    return (tf_bytes){.len = size, .data = (uint8_t *)data};
+}
+
+static inline tf_bytes tf_bytes_of_text(const char *text)
+{
+    return tf_bytes_of(text, text ? strlen(text) : 0);
+}
+
+static inline bool tf_bytes_equal(tf_bytes a, tf_bytes b)
+{
+    return a.len == b.len && (a.len == 0 || memcmp(a.data, b.data, a.len) == 0);
+}
+
+/* The two arguments of "%.*s". */
+#define TF_BYTES_FORMAT(bytes) (int)(bytes).len, (bytes).len ? (const char *)(bytes).data : ""
+
+#endif

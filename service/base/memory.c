@@ -1,0 +1,72 @@
+#include "base/memory.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void *tf_need(void *memory)
+{
+    if (!memory) {
+        (void)fprintf(stderr, "%s: out of memory\n", program_invocation_short_name);
+        abort();
+    }
+    return memory;
+}
+
+void *tf_alloc(size_t size)
+{
+    return tf_need(calloc(1, size ? size : 1));
+}
+
+char *tf_vformat(const char *format, va_list arguments)
+{
+    char *text = NULL;
+    return tf_need(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
+char *tf_format(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = tf_vformat(format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+void *tf_grow(void *items, size_t count, size_t *capacity, size_t item_size)
+{
+    if (count < *capacity)
+        return items;
+    *capacity = count < 4 ? 8 : count * 2;
+    return tf_need(reallocarray(items, *capacity, item_size));
+}
+
+void *tf_arena_array(tf_arena *arena, size_t count, size_t item_size)
+{
+    return memset(tf_need(tf_arena_alloc(arena, count * item_size)), 0, count * item_size);
+}
+
+void *tf_arena_message(tf_arena *arena, const ProtobufCMessageDescriptor *type)
+{
+    void *message = tf_need(tf_arena_alloc(arena, type->sizeof_message));
+    protobuf_c_message_init(type, message);
+    return message;
+}
+
+char *tf_arena_vformat(tf_arena *arena, const char *format, va_list arguments)
+{
+    char *text = tf_vformat(format, arguments);
+    char *copy = tf_need(tf_arena_copy(arena, text, strlen(text)));
+    free(text);
+    return copy;
+}
+
+char *tf_arena_format(tf_arena *arena, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = tf_arena_vformat(arena, format, arguments);
+    va_end(arguments);
+    return text;
+}

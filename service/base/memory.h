@@ -1,0 +1,50 @@
+/* Allocation for tf-server and tf-runner. Both stop when memory runs out, since their state is on
+ * disk, so nothing here returns NULL. Any thread may call. */
+#ifndef TF_MEMORY_H
+#define TF_MEMORY_H
+
+#include <stdarg.h>
+#include <stddef.h>
+
+#include "arena.h"
+
+#define TF_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define TF_CONTAINER_OF(pointer, type, member)                                                     \
+    ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+
+/* Returns `memory`, or stops the process if it is NULL. */
+void *tf_need(void *memory) __attribute__((returns_nonnull));
+
+/* Zeroed memory, and text, that the caller frees. */
+void *tf_alloc(size_t size) __attribute__((returns_nonnull));
+char *tf_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+char *tf_vformat(const char *format, va_list arguments)
+    __attribute__((format(printf, 1, 0), returns_nonnull));
+
+/* Returns an array with room for `count` + 1 items, moving it if need be. */
+void *tf_grow(void *items, size_t count, size_t *capacity, size_t item_size)
+    __attribute__((returns_nonnull));
+
+/* A growing array whose zero value is empty. Its owner frees `items`. */
+#define TF_ARRAY(type)                                                                             \
+    struct {                                                                                       \
+        type *items;                                                                               \
+        size_t count;                                                                              \
+        size_t capacity;                                                                           \
+    }
+#define TF_PUSH(array, ...)                                                                        \
+    ((array)->items = tf_grow((array)->items, (array)->count, &(array)->capacity,                  \
+                              sizeof(__typeof__(*(array)->items))),                                \
+     (array)->items[(array)->count++] = (__VA_ARGS__))
+
+/* In an arena: zeroed memory, an initialised message, and text. */
+void *tf_arena_array(tf_arena *arena, size_t count, size_t item_size)
+    __attribute__((returns_nonnull));
+void *tf_arena_message(tf_arena *arena, const ProtobufCMessageDescriptor *type)
+    __attribute__((returns_nonnull));
+char *tf_arena_format(tf_arena *arena, const char *format, ...)
+    __attribute__((format(printf, 2, 3), returns_nonnull));
+char *tf_arena_vformat(tf_arena *arena, const char *format, va_list arguments)
+    __attribute__((format(printf, 2, 0), returns_nonnull));
+
+#endif

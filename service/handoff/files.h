@@ -1,0 +1,32 @@
+/* The files that a runner shares with the server, as paths relative to the home.
+ *
+ * A runner is started as `tf-runner HOME NAME QUEUE SLOT [--launched]`. It creates the journal
+ * NAME, locks it, writes its Hello there and then reports it. Only the server removes a journal
+ * that has ever held a task. */
+#ifndef TF_FILES_H
+#define TF_FILES_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define TF_JOURNAL_VERSION 1
+
+/* Beside a journal: Order frames with stops, which the server appends when it has no pipe to the
+ * runner. A runner that has detached looks there several times a second. */
+#define TF_STOPS_SUFFIX ".stops"
+
+typedef enum tf_output_stream { TF_OUT, TF_ERR, TF_STREAM_COUNT } tf_output_stream;
+
+typedef struct tf_path {
+    char text[96];
+} tf_path;
+
+tf_path tf_journal_path(const char *name);
+tf_path tf_stops_path(const char *name);
+tf_path tf_output_path(uint64_t task, uint32_t attempt, tf_output_stream stream);
+
+/* A runner's proof of life. Asking does not take the lock. */
+bool tf_journal_lock(int fd);
+bool tf_journal_is_locked(int fd);
+
+#endif

@@ -1,0 +1,21 @@
+/* This machine and its processes. Any thread may call. */
+#ifndef TF_HOST_H
+#define TF_HOST_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+typedef struct tf_host {
+    char name[65];
+    char boot_id[40];
+} tf_host;
+
+tf_host tf_host_identify(void);
+
+/* Sends KILL to every process of the session that `leader` began at about `at_boottime_ns`, and to
+ * their descendants, unless that pid now belongs to a later process. True once none is left
+ * running; otherwise call again. */
+bool tf_session_kill(pid_t leader, uint64_t at_boottime_ns);
+
+#endif
