@@ -1,0 +1,69 @@
+#include "failure.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+static _Thread_local char last_message[TF_MESSAGE_SIZE];
+static bool forked;
+
+const char *tf_last_error(void)
+{
+    return last_message;
+}
+
+tf_status tf_fail(tf_status status, const char *format, ...)
+{
+    char message[TF_MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    memcpy(last_message, message, strlen(message) + 1);
+    return status;
+}
+
+tf_status tf_fail_errno(const char *format, ...)
+{
+    const int error = errno;
+    char message[TF_MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    const tf_status status = error == ENOMEM                     ? TF_NO_MEMORY
+                             : error == EACCES || error == EPERM ? TF_DENIED
+                                                                 : TF_SYSTEM;
+    char text[128];
+    return tf_fail(status, "%s: %s", message, strerror_r(error, text, sizeof text));
+}
+
+tf_status tf_fail_memory(void)
+{
+    return tf_fail(TF_NO_MEMORY, "out of memory");
+}
+
+static void note_fork(void)
+{
+    forked = true;
+}
+
+static void register_fork_handler(void)
+{
+    pthread_atfork(NULL, NULL, note_fork);
+}
+
+void tf_watch_forks(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, register_fork_handler);
+}
+
+bool tf_forked(void)
+{
+    if (forked)
+        tf_fail(TF_FORKED, "libtaskforge cannot be used after fork(); exec a new program first");
+    return forked;
+}
