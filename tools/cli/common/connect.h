@@ -1,0 +1,14 @@
+/* The process's one client. */
+#ifndef CLI_CONNECT_H
+#define CLI_CONNECT_H
+
+#include <taskforge.h>
+
+/* Connects on the first call, which the main thread makes, and ends the process if it cannot. The
+ * client lasts as long as the process and is never closed, so flush what is still unsent. */
+tf_client *cli_client(void);
+
+/* The same, but never starts a server: NULL if none runs. */
+tf_client *cli_client_if_running(void);
+
+#endif

@@ -1,0 +1,24 @@
+/* Makes INT, TERM and a broken output pipe cancel the work that this process created.
+ *
+ * A thread waits for one of them and cancels. The command then has a moment to print the last
+ * output and return, after which the thread ends the process. A second signal ends it at once. */
+#ifndef CLI_GUARD_H
+#define CLI_GUARD_H
+
+#include <taskforge.h>
+
+/* Call after cli_client(), and before the call that creates the task or the batch. */
+void cli_guard_start(void);
+
+/* Call after that call, however it went: names what to cancel, or NULL for nothing. */
+void cli_guard_own(const tf_ref *created);
+
+bool cli_guard_tripped(void);
+
+/* A descriptor that is readable from the moment the guard has tripped, to poll beside input. */
+int cli_guard_fd(void);
+
+/* For main(). If the guard has tripped, waits for the cancel and ends the process. */
+void cli_guard_finish(void);
+
+#endif

@@ -1,0 +1,25 @@
+/* Numbers, durations, sizes and times, to and from text. */
+#ifndef CLI_UNITS_H
+#define CLI_UNITS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Decimal digits after an optional sign, and nothing else. */
+bool cli_parse_number(const char *text, int64_t *number);
+
+/* "500ms", "30s", "5m", "2h", "1d" or "1.5", rounded up to a millisecond. At most 100 years. */
+bool cli_parse_duration(const char *text, int64_t *ms);
+
+#define CLI_UNIT_SIZE 40
+
+/* Each of these returns `text`. */
+const char *cli_show_duration(int64_t us, char text[CLI_UNIT_SIZE]);   /* 850us 12ms 1.5s 2m03s */
+const char *cli_show_bytes(uint64_t bytes, char text[CLI_UNIT_SIZE]);  /* 812 B, 8.6 MiB */
+const char *cli_show_local_time(int64_t us, char text[CLI_UNIT_SIZE]); /* 2027-01-02 09:00:00 */
+const char *cli_show_utc_time(int64_t us, char text[CLI_UNIT_SIZE]);   /* RFC 3339, to the us */
+
+int64_t cli_now_us(void);       /* since the Unix epoch */
+int64_t cli_monotonic_ms(void); /* for deadlines */
+
+#endif
