@@ -35,3 +35,4 @@ foreach(unused TESTS TOOLS ENABLE_NNGCAT ENABLE_COMPAT ENABLE_HTTP ENABLE_STATS
     set(NNG_${unused} OFF CACHE BOOL "" FORCE)
 endforeach()
 add_subdirectory(${nng_SOURCE_DIR} ${nng_BINARY_DIR} EXCLUDE_FROM_ALL)
+add_library(nng::nng ALIAS nng)
