@@ -9,7 +9,13 @@ add_custom_command(OUTPUT ${generated}
 set_source_files_properties(${generated} PROPERTIES COMPILE_OPTIONS -w)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX "/tls\\.c$")
 add_library(tf_proto STATIC ${sources} ${generated})
 target_include_directories(tf_proto PUBLIC .)
 target_include_directories(tf_proto SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(tf_proto PUBLIC PkgConfig::PROTOBUF_C)
+
+# Apart from the rest, because tf-runner must not link nng.
+add_library(tf_tls STATIC tls.c)
+target_include_directories(tf_tls PUBLIC .)
+target_link_libraries(tf_tls PUBLIC nng::nng)
