@@ -23,6 +23,17 @@ typedef enum tf_frame_status {
     TF_FRAME_CORRUPT,
 } tf_frame_status;
 
+static inline size_t tf_frame_held(const tf_frame_buffer *buffer)
+{
+    return buffer->end - buffer->start;
+}
+
+/* Bare bytes: room for `size` more after `end`, adding some, and dropping the first `size`. Each
+ * call may move or free the data. */
+uint8_t *tf_frame_reserve(tf_frame_buffer *buffer, size_t size);
+void tf_frame_put(tf_frame_buffer *buffer, const void *data, size_t size);
+void tf_frame_consume(tf_frame_buffer *buffer, size_t size);
+
 void tf_frame_append(tf_frame_buffer *buffer, const void *message);
 
 /* Writes all that the buffer holds. False, with errno set, if some is left: EAGAIN means that a
@@ -32,7 +43,8 @@ bool tf_frame_flush(tf_frame_buffer *buffer, int fd);
 /* One read(2) into the buffer, and its result. */
 ssize_t tf_frame_fill(tf_frame_buffer *buffer, int fd);
 
-/* Consumes the next frame if it is whole. *message lives in the arena. */
+/* Consumes the next frame if it is whole. *message lives in the arena. A journal's whole frames
+ * are those before the first that is partial or corrupt. */
 tf_frame_status tf_frame_next(tf_frame_buffer *buffer, const ProtobufCMessageDescriptor *type,
                               tf_arena *arena, void **message);
 

@@ -18,4 +18,7 @@ tf_host tf_host_identify(void);
  * running; otherwise call again. */
 bool tf_session_kill(pid_t leader, uint64_t at_boottime_ns);
 
+/* Sends a signal, once, to every descendant of this process. Returns how many were running. */
+size_t tf_descendants_signal(int signal);
+
 #endif

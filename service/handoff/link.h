@@ -19,6 +19,12 @@ tf_link *tf_link_open(int in_fd, int out_fd, bool launched);
 /* Writes what it can at once and keeps the rest for tf_link_pump(). */
 void tf_link_send(tf_link *link, const void *message);
 
+/* The same, from an end that may well send again before it hears from the other. */
+void tf_link_send_ahead(tf_link *link, const void *message);
+
+/* Nothing is left to write, or nothing more can be. */
+bool tf_link_is_flushed(const tf_link *link);
+
 /* What to poll for, and the reads and writes that the outcome allows. Pumping returns false once
  * the input has ended or is corrupt; messages that came before can still be taken. */
 void tf_link_poll_set(const tf_link *link, struct pollfd fds[TF_LINK_POLL_COUNT]);

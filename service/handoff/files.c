@@ -1,0 +1,45 @@
+#include "handoff/files.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "home.h"
+
+static tf_path in_journals(const char *name, const char *suffix)
+{
+    tf_path path;
+    (void)snprintf(path.text, sizeof path.text, TF_HOME_JOURNALS "/%s%s", name, suffix);
+    return path;
+}
+
+tf_path tf_journal_path(const char *name)
+{
+    return in_journals(name, "");
+}
+
+tf_path tf_stops_path(const char *name)
+{
+    return in_journals(name, TF_STOPS_SUFFIX);
+}
+
+tf_path tf_output_path(uint64_t task, uint32_t attempt, tf_output_stream stream)
+{
+    tf_path path;
+    (void)snprintf(path.text, sizeof path.text, TF_HOME_OUTPUT "/%" PRIu64 ".%" PRIu32 ".%s", task,
+                   attempt, stream == TF_OUT ? "out" : "err");
+    return path;
+}
+
+bool tf_journal_lock(int fd)
+{
+    struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
+    return fcntl(fd, F_OFD_SETLK, &lock) == 0;
+}
+
+/* Doubt counts as life: a task that is wrongly taken for lost could run twice at once. */
+bool tf_journal_is_locked(int fd)
+{
+    struct flock lock = {.l_type = F_RDLCK, .l_whence = SEEK_SET};
+    return fcntl(fd, F_OFD_GETLK, &lock) != 0 || lock.l_type != F_UNLCK;
+}
