@@ -1,0 +1,133 @@
+#include "processes.h"
+
+#include "files.h"
+#include "text.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define MAX_PROCESSES 4096
+
+typedef struct process_facts {
+    bool alive;
+    pid_t parent;
+} process_facts;
+
+static pid_t ancestor;
+
+void processes_adopt_orphans(void)
+{
+    ancestor = getpid();
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+}
+
+static process_facts facts_of(pid_t pid)
+{
+    char buffer[256];
+    (void)snprintf(buffer, sizeof buffer, "/proc/%d/stat", pid);
+    const int fd = open(buffer, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return (process_facts){0};
+    const ssize_t size = read(fd, buffer, sizeof buffer - 1);
+    close(fd);
+    buffer[size > 0 ? size : 0] = '\0';
+    const char *name_end = strrchr(buffer, ')'); /* "PID (NAME) STATE PARENT ..." */
+    if (!name_end)
+        return (process_facts){0};
+    /* The first thread is a zombie while the others still hold the process's files and locks. */
+    return (process_facts){.alive = !strchr("ZX", name_end[2]) || process_threads(pid) > 1,
+                           .parent = (pid_t)strtol(name_end + 4, NULL, 10)};
+}
+
+bool process_alive(pid_t pid)
+{
+    return facts_of(pid).alive;
+}
+
+pid_t process_parent(pid_t pid)
+{
+    return facts_of(pid).parent;
+}
+
+static bool is_ours(pid_t pid)
+{
+    if (pid == getpid() || pid == ancestor)
+        return false;
+    while (pid > 1 && pid != ancestor)
+        pid = process_parent(pid);
+    return pid == ancestor;
+}
+
+pid_list processes_named(const char *name)
+{
+    pid_t found[MAX_PROCESSES];
+    size_t count = 0;
+    DIR *all = opendir("/proc");
+    if (!all)
+        FAIL("cannot read /proc: %s", strerror(errno));
+    for (const struct dirent *entry = NULL; count < MAX_PROCESSES && (entry = readdir(all));) {
+        const pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (pid > 0 && is_ours(pid) && process_alive(pid) &&
+            (!name || strcmp(process_name(pid), name) == 0))
+            found[count++] = pid;
+    }
+    closedir(all);
+    pid_t *pids = keep(calloc(count + 1, sizeof *pids));
+    return (pid_list){.pids = memcpy(pids, found, count * sizeof *pids), .count = count};
+}
+
+pid_list processes_started(void)
+{
+    return processes_named(NULL);
+}
+
+const char *process_name(pid_t pid)
+{
+    return trimmed(file_text_or_empty(text("/proc/%d/comm", pid)));
+}
+
+size_t process_descriptors(pid_t pid)
+{
+    return files_count(text("/proc/%d/fd/*", pid));
+}
+
+size_t process_threads(pid_t pid)
+{
+    return files_count(text("/proc/%d/task/*", pid));
+}
+
+uint64_t process_figure(pid_t pid, const char *field)
+{
+    const char *label = text("\n%s:", field);
+    const char *line = strstr(file_text(text("/proc/%d/status", pid)), label);
+    if (!line)
+        FAIL("process %d has no %s", pid, field);
+    return strtoull(line + strlen(label), NULL, 10);
+}
+
+void process_kill(pid_t pid)
+{
+    if (!is_ours(pid))
+        FAIL("process %d is not one that this test started", pid);
+    assert_return_code(kill(pid, SIGKILL), errno);
+    WAIT_UNTIL(!process_alive(pid));
+}
+
+pid_t pid_from_file(const char *path)
+{
+    WAIT_UNTIL(file_lines(path) > 0);
+    return (pid_t)strtol(file_text(path), NULL, 10);
+}
+
+int exit_code_of(int wait_status)
+{
+    return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 128 + WTERMSIG(wait_status);
+}
