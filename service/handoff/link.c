@@ -55,7 +55,7 @@ tf_link *tf_link_open(int in_fd, int out_fd, bool launched)
 
 static size_t sendable_bytes(const tf_link *link)
 {
-    return link->awaits_answer ? 0 : tf_frame_held(&link->frames_out);
+    return link->awaits_answer && !link->ended ? 0 : tf_frame_held(&link->frames_out);
 }
 
 static void wrap_packet(tf_link *link)

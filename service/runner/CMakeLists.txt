@@ -1,0 +1,5 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(tf-runner ${sources})
+target_link_libraries(tf-runner PRIVATE tf_handoff PkgConfig::JANSSON)
+# Symbols are bound at start-up, so that no child has to do it between vfork and exec.
+target_link_options(tf-runner PRIVATE LINKER:-z,now)

@@ -1,0 +1,375 @@
+/* Runs each task as a process. A task has ended when its command has exited and its output pipes
+ * are closed or, once it is being stopped, when no process of it is left. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "clock.h"
+#include "executor.h"
+#include "output.h"
+#include "spawn.h"
+#include "tree.h"
+
+enum { NOTE_DELAY_MS = 100, DRAIN_MS = 100 };
+enum { SETTLE_LEAST_US = 1000, SETTLE_MOST_US = 100000, SETTLE_WARNED_US = 1000000 };
+
+typedef enum command_phase {
+    IDLE,
+    ACCEPTED,
+    RUNNING,
+    DRAINING, /* stopped and dead, though a process outside the tree may hold a pipe */
+    SETTLING, /* ended, but a launcher may yet turn out to have been the cause */
+} command_phase;
+
+typedef struct command {
+    tf_executor executor;
+    tf_outbox *outbox;
+    const tf_setting *setting;
+    bool last; /* it retires after this task */
+    int64_t continued_at_us;
+
+    command_phase phase;
+    tf_arena arena;
+    tf_attempt attempt;
+    tf_launch launch;
+    bool merge_output;
+    uint64_t timeout_ms;
+    int pipes[TF_STREAM_COUNT][2];
+    tf_output output;
+    tf_tree tree;
+    Tf__Result__Reason stop_reason;
+    int64_t began_at_us;
+    int64_t timeout_at_us;
+    int64_t note_at_us;
+    int64_t phase_ends_at_us;
+} command;
+
+static void close_ends(command *task, int end)
+{
+    tf_close(&task->pipes[TF_OUT][end]);
+    tf_close(&task->pipes[TF_ERR][end]);
+}
+
+static void become_idle(command *task)
+{
+    close_ends(task, TF_WRITE_END);
+    close_ends(task, TF_READ_END);
+    tf_close(&task->launch.fds[STDIN_FILENO]);
+    tf_arena_reset(&task->arena);
+    task->phase = IDLE;
+    if (task->last)
+        tf_outbox_retire(task->outbox);
+}
+
+static void give_back(command *task)
+{
+    tf_outbox_return(task->outbox, task->attempt, false);
+    become_idle(task);
+}
+
+static void give_back_for_errno(command *task)
+{
+    tf_outbox_problem(task->outbox, "cannot start a process: %s", strerror(errno));
+    give_back(task);
+}
+
+/* A file in memory needs no feeding, and lets the runner drop its own copy before the exec. */
+static bool store_input(command *task, tf_bytes input)
+{
+    const int fd = memfd_create("stdin", MFD_CLOEXEC);
+    task->launch.fds[STDIN_FILENO] = fd;
+    for (size_t done = 0; fd >= 0 && done < input.len;) {
+        const ssize_t size = pwrite(fd, input.data + done, input.len - done, (off_t)done);
+        if (size < 0)
+            return false;
+        done += (size_t)size;
+    }
+    return fd >= 0;
+}
+
+static tf_launch plan_launch(command *task, const Tf__Run *run, const Tf__TaskSpec *spec)
+{
+    tf_arena *arena = &task->arena;
+    const tf_additions additions = {.spec = spec,
+                                    .grants = run->grants,
+                                    .grant_count = run->n_grants,
+                                    .task = run->task,
+                                    .attempt = run->attempt,
+                                    .slot = task->outbox->hello.slot};
+    Tf__Started *started = tf_started_make(run->grants, run->n_grants, arena);
+    started->task = run->task;
+    started->attempt = run->attempt;
+    const tf_bytes input = spec->stdin_path;
+    return (tf_launch){.setting = task->setting,
+                       .argv = tf_argv_copy(spec->argv, spec->n_argv, arena),
+                       .envp = tf_setting_environment(task->setting, &additions, arena),
+                       .cwd = tf_setting_resolve(task->setting, spec->cwd, arena),
+                       .stdin_path =
+                           input.len > 0 ? tf_setting_resolve(task->setting, input, arena) : NULL,
+                       .fds = {-1, -1, -1},
+                       .started = started,
+                       .journal = &task->outbox->journal};
+}
+
+static void accept_run(tf_executor *self, const Tf__Run *run, tf_arena *scratch)
+{
+    command *task = (command *)self;
+    const tf_attempt attempt = {run->task, run->attempt};
+    if (task->phase != IDLE || task->last) {
+        tf_outbox_return(task->outbox, attempt, false);
+        return;
+    }
+    const Tf__TaskSpec *spec = tf_run_unpack(run, task->outbox, scratch);
+    if (!spec)
+        return;
+    if (spec->n_argv == 0 || !task->setting->cwd) {
+        tf_outbox_refuse(task->outbox, attempt, TF_EXIT_CANNOT_RUN,
+                         "the task has no command or no context");
+        return;
+    }
+    task->phase = ACCEPTED;
+    task->attempt = attempt;
+    task->launch = plan_launch(task, run, spec);
+    task->merge_output = spec->merge_output;
+    task->timeout_ms = spec->timeout_ms;
+    if (spec->stdin_data.len > 0 && !store_input(task, spec->stdin_data))
+        give_back_for_errno(task);
+}
+
+/* The runner keeps the write ends until the command exits, so that an exit is one wake-up. */
+static pid_t spawn_with_pipes(command *task)
+{
+    if (pipe2(task->pipes[TF_OUT], O_CLOEXEC) != 0 ||
+        (!task->merge_output && pipe2(task->pipes[TF_ERR], O_CLOEXEC) != 0))
+        return -1;
+    task->launch.fds[STDOUT_FILENO] = task->pipes[TF_OUT][TF_WRITE_END];
+    task->launch.fds[STDERR_FILENO] =
+        task->pipes[task->merge_output ? TF_OUT : TF_ERR][TF_WRITE_END];
+    task->launch.started->at_us = tf_wall_us();
+    return tf_spawn(&task->launch);
+}
+
+static void start(tf_executor *self)
+{
+    command *task = (command *)self;
+    if (task->phase != ACCEPTED)
+        return;
+    const pid_t pid = spawn_with_pipes(task);
+    if (pid < 0) {
+        give_back_for_errno(task);
+        return;
+    }
+    const tf_spawn_fault fault = tf_spawn_last_fault();
+    if (fault.step == TF_STEP_JOURNAL) {
+        (void)waitpid(pid, NULL, 0);
+        tf_outbox_problem(task->outbox, TF_JOURNAL_PROBLEM, strerror(fault.cause));
+        give_back(task);
+        return;
+    }
+    task->outbox->journal.held_task = true;
+    task->phase = RUNNING;
+    task->tree = tf_tree_of(pid);
+    task->stop_reason = TF__RESULT__REASON__NO_REASON;
+    task->began_at_us = tf_monotonic_us();
+    task->timeout_at_us = task->timeout_ms ? tf_deadline_us(task->timeout_ms) : TF_NEVER;
+    task->note_at_us = task->phase_ends_at_us = TF_NEVER;
+    tf_output_begin(&task->output, task->attempt, task->outbox->hello.launched);
+}
+
+static void stop_for(command *task, Tf__Result__Reason reason, uint64_t grace_ms)
+{
+    task->stop_reason = reason;
+    task->timeout_at_us = task->note_at_us = TF_NEVER;
+    tf_tree_stop(&task->tree, grace_ms);
+}
+
+static void stop(tf_executor *self, const Tf__Stop *order)
+{
+    command *task = (command *)self;
+    if (task->phase == IDLE || task->phase == SETTLING || order->task != task->attempt.task)
+        return;
+    if (task->phase == ACCEPTED)
+        give_back(task);
+    else
+        stop_for(task, order->reason, order->grace_ms);
+}
+
+static void detach(tf_executor *self)
+{
+    command *task = (command *)self;
+    task->last = true;
+    if (task->phase == ACCEPTED)
+        give_back(task);
+    else if (task->phase == IDLE)
+        tf_outbox_retire(task->outbox);
+}
+
+static void abandon(tf_executor *self)
+{
+    command *task = (command *)self;
+    detach(self);
+    if (task->phase != IDLE && !task->tree.stopping) {
+        task->phase = RUNNING;
+        task->phase_ends_at_us = TF_NEVER;
+        stop_for(task, TF__RESULT__REASON__LOST, TF_DEFAULT_GRACE_MS);
+    }
+}
+
+static Tf__Result__Reason describe_exit(const tf_tree *tree, Tf__Result *result)
+{
+    result->user_us = tree->user_us;
+    result->system_us = tree->system_us;
+    result->max_rss_bytes = tree->max_rss_bytes;
+    if (tree->leader_ended && WIFSIGNALED(tree->wait_status)) {
+        result->signal = (uint32_t)WTERMSIG(tree->wait_status);
+        return TF__RESULT__REASON__SIGNAL;
+    }
+    result->exited = tree->leader_ended;
+    result->exit_code = WEXITSTATUS(tree->wait_status);
+    return result->exit_code ? TF__RESULT__REASON__EXIT : TF__RESULT__REASON__NO_REASON;
+}
+
+static void conclude(command *task)
+{
+    tf_arena *arena = &task->outbox->arena;
+    Tf__Finished *finished =
+        tf_outbox_finish(task->outbox, task->attempt, task->launch.started->at_us);
+    Tf__Result__Reason reason = describe_exit(&task->tree, finished->result);
+    const char *error = tf_output_end(&task->output, finished, arena);
+    const tf_spawn_fault fault = tf_spawn_last_fault();
+    if (task->tree.stopping) {
+        reason = task->stop_reason;
+        error = error ? error : tf_stop_error(reason, task->timeout_ms, arena);
+        error = tf_survivors_error(error, task->tree.empty ? 0 : task->tree.survivors, arena);
+    } else if (fault.step != TF_STEP_NONE) {
+        reason = TF__RESULT__REASON__SPAWN;
+        error = tf_spawn_explain(&task->launch, fault, arena, &finished->result->exit_code);
+    } else if (error) {
+        reason = TF__RESULT__REASON__OUTPUT;
+    }
+    tf_result_end(finished->result, reason, error);
+    /* What is left behind would count as the next task's, and die with it. */
+    task->last |= !task->tree.empty;
+    become_idle(task);
+}
+
+/* Slurm signals a task and its runner one after the other, so the task may exit, even with 0,
+ * before the runner hears. A result therefore waits for a tenth of the run time, and for longer
+ * after a sign of trouble: a death by signal, or the CONT that Slurm sends ahead of TERM. */
+static int64_t settling_time_us(const command *task, int64_t now_us)
+{
+    if (!task->outbox->hello.launched || task->tree.stopping)
+        return 0;
+    if (task->continued_at_us && now_us - task->continued_at_us < SETTLE_WARNED_US)
+        return SETTLE_WARNED_US;
+    if (WIFSIGNALED(task->tree.wait_status))
+        return SETTLE_MOST_US;
+    const int64_t share_us = (now_us - task->began_at_us) / 10;
+    return share_us < SETTLE_LEAST_US ? 0 : tf_earlier(share_us, SETTLE_MOST_US);
+}
+
+/* A task that is lost may be run again elsewhere, so for that nothing less than death will do. */
+static bool is_stopped(const command *task)
+{
+    const bool gave_up = task->tree.survivors > 0 && task->stop_reason != TF__RESULT__REASON__LOST;
+    return task->tree.stopping && (task->tree.empty || gave_up);
+}
+
+static void change_phase(command *task, int64_t now_us)
+{
+    const bool closed =
+        task->pipes[TF_OUT][TF_READ_END] < 0 && task->pipes[TF_ERR][TF_READ_END] < 0;
+    if (task->phase == RUNNING && is_stopped(task)) {
+        task->phase = DRAINING;
+        task->phase_ends_at_us = tf_deadline_us(DRAIN_MS);
+    } else if (task->phase == RUNNING && closed && !task->tree.stopping) {
+        task->phase = SETTLING;
+        task->phase_ends_at_us = now_us + settling_time_us(task, now_us);
+        task->timeout_at_us = task->note_at_us = TF_NEVER;
+    }
+    if (now_us >= task->phase_ends_at_us || (task->phase == DRAINING && closed))
+        conclude(task);
+}
+
+static void reap(command *task)
+{
+    tf_tree_reap(&task->tree);
+    if (!task->tree.leader_ended || task->pipes[TF_OUT][TF_WRITE_END] < 0)
+        return;
+    close_ends(task, TF_WRITE_END);
+    if (!task->tree.stopping)
+        task->note_at_us = tf_deadline_us(NOTE_DELAY_MS);
+}
+
+static void advance(tf_executor *self, const tf_wakeup *wakeup)
+{
+    command *task = (command *)self;
+    if (wakeup->continued)
+        task->continued_at_us = wakeup->now_us;
+    if (task->phase < RUNNING)
+        return;
+    for (tf_output_stream which = TF_OUT; which < TF_STREAM_COUNT; which++) {
+        int *fd = &task->pipes[which][TF_READ_END];
+        const short events = wakeup->fds[which].revents;
+        if (events && (!(events & POLLIN) || !tf_stream_pull(&task->output.streams[which], *fd)))
+            tf_close(fd);
+    }
+    if (wakeup->child_ended)
+        reap(task);
+    change_phase(task, wakeup->now_us);
+    if (task->phase == IDLE)
+        return;
+    if (wakeup->now_us >= task->timeout_at_us)
+        stop_for(task, TF__RESULT__REASON__TIMEOUT, TF_DEFAULT_GRACE_MS);
+    if (wakeup->now_us >= task->note_at_us && !task->tree.empty)
+        tf_outbox_note(
+            task->outbox, task->attempt.task,
+            "its command has exited, but a leftover process still holds its output open");
+    if (wakeup->now_us >= task->note_at_us)
+        task->note_at_us = TF_NEVER;
+    tf_tree_press(&task->tree, wakeup->now_us);
+    tf_output_show(&task->output, wakeup->now_us);
+}
+
+static int64_t poll_set(const tf_executor *self, struct pollfd fds[TF_EXECUTOR_POLL_COUNT])
+{
+    const command *task = (const command *)self;
+    for (tf_output_stream which = TF_OUT; which < TF_STREAM_COUNT; which++)
+        fds[which] = (struct pollfd){.fd = task->pipes[which][TF_READ_END], .events = POLLIN};
+    fds[TF_STREAM_COUNT] = (struct pollfd){.fd = -1};
+    if (task->phase < RUNNING)
+        return TF_NEVER;
+    if (task->phase == RUNNING && is_stopped(task))
+        return 0;
+    const int64_t own_us =
+        tf_earlier(tf_earlier(task->timeout_at_us, task->note_at_us), task->phase_ends_at_us);
+    return tf_earlier(own_us, tf_earlier(task->tree.kill_at_us, tf_output_due_us(&task->output)));
+}
+
+static bool holds_task(const tf_executor *self)
+{
+    return ((const command *)self)->phase != IDLE;
+}
+
+static void destroy(tf_executor *self)
+{
+    command *task = (command *)self;
+    tf_output_free(&task->output);
+    tf_arena_free(&task->arena);
+    free(task);
+}
+
+tf_executor *tf_command_executor(tf_outbox *outbox, const tf_setting *setting)
+{
+    command *task = tf_alloc(sizeof *task);
+    *task = (command){.executor = {accept_run, start, stop, detach, abandon, poll_set, advance,
+                                   holds_task, destroy},
+                      .outbox = outbox,
+                      .setting = setting,
+                      .launch.fds = {-1, -1, -1},
+                      .pipes = {{-1, -1}, {-1, -1}}};
+    return &task->executor;
+}

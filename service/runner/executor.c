@@ -1,0 +1,41 @@
+#include "executor.h"
+
+#include "spawn.h"
+
+const Tf__TaskSpec *tf_run_unpack(const Tf__Run *run, tf_outbox *outbox, tf_arena *arena)
+{
+    const Tf__TaskSpec *spec =
+        tf_arena_unpack(arena, &tf__task_spec__descriptor, run->spec.data, run->spec.len);
+    if (!spec)
+        tf_outbox_refuse(outbox, (tf_attempt){run->task, run->attempt}, TF_EXIT_CANNOT_RUN,
+                         "the stored task is damaged");
+    return spec;
+}
+
+Tf__Started *tf_started_make(Tf__Grant *const *grants, size_t count, tf_arena *arena)
+{
+    if (count == 0)
+        return tf_arena_message(arena, &tf__started__descriptor);
+    Tf__Started borrowed = TF__STARTED__INIT;
+    borrowed.grants = (Tf__Grant **)grants;
+    borrowed.n_grants = count;
+    const tf_bytes packed = tf_arena_pack(arena, &borrowed);
+    return tf_need(
+        tf_arena_unpack(arena, &tf__started__descriptor, tf_need(packed.data), packed.len));
+}
+
+const char *tf_stop_error(Tf__Result__Reason reason, uint64_t timeout_ms, tf_arena *arena)
+{
+    if (reason == TF__RESULT__REASON__TIMEOUT)
+        return tf_arena_format(arena, "it passed its time limit of %.10g s",
+                               (double)timeout_ms / 1000);
+    return reason == TF__RESULT__REASON__LOST ? TF_ABANDONED_ERROR : NULL;
+}
+
+const char *tf_survivors_error(const char *error, size_t survivors, tf_arena *arena)
+{
+    if (survivors == 0)
+        return error;
+    return tf_arena_format(arena, "%s%s%zu of its processes could not be killed and may still run",
+                           error ? error : "", error ? "; " : "", survivors);
+}

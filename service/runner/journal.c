@@ -1,0 +1,80 @@
+#include "journal.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* NFS sends a file's writes when any descriptor of it is closed. A local disk does nothing. */
+bool tf_file_publish(int fd)
+{
+    const int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    return copy >= 0 && close(copy) == 0;
+}
+
+bool tf_journal_create(tf_journal *journal, const char *name, bool shared)
+{
+    *journal = (tf_journal){.path = tf_journal_path(name), .shared = shared};
+    journal->fd = open(journal->path.text, O_RDWR | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    return journal->fd >= 0 && tf_journal_lock(journal->fd);
+}
+
+static bool write_unsaved(tf_journal *journal)
+{
+    return tf_frame_flush(&journal->unsaved, journal->fd) &&
+           (!journal->shared || tf_file_publish(journal->fd));
+}
+
+bool tf_journal_greet(tf_journal *journal, Tf__Hello *hello)
+{
+    Tf__Entry entry = TF__ENTRY__INIT;
+    entry.hello = hello;
+    tf_frame_append(&journal->unsaved, &entry);
+    journal->hello_bytes = (off_t)tf_frame_held(&journal->unsaved);
+    return write_unsaved(journal);
+}
+
+void tf_journal_add(tf_journal *journal, const Tf__Entry *entry)
+{
+    tf_frame_append(&journal->unsaved, entry);
+    (void)write_unsaved(journal);
+}
+
+bool tf_journal_try_add(tf_journal *journal, const Tf__Entry *entry)
+{
+    if (!tf_frame_flush(&journal->unsaved, journal->fd))
+        return false;
+    tf_frame_append(&journal->unsaved, entry);
+    const size_t size = tf_frame_held(&journal->unsaved);
+    if (write_unsaved(journal))
+        return true;
+    const int cause = errno;
+    const size_t written = size - tf_frame_held(&journal->unsaved);
+    tf_frame_buffer_free(&journal->unsaved);
+    /* A torn frame that cannot be cut off would hide every later result. */
+    if (written > 0 &&
+        ftruncate(journal->fd, lseek(journal->fd, 0, SEEK_END) - (off_t)written) != 0)
+        _exit(1);
+    errno = cause;
+    return false;
+}
+
+bool tf_journal_save(tf_journal *journal)
+{
+    struct stat file;
+    return tf_frame_held(&journal->unsaved) == 0 || write_unsaved(journal) || !journal->held_task ||
+           fstat(journal->fd, &file) != 0 || file.st_nlink == 0;
+}
+
+void tf_journal_forget(tf_journal *journal)
+{
+    if (ftruncate(journal->fd, journal->hello_bytes) == 0)
+        tf_frame_consume(&journal->unsaved, tf_frame_held(&journal->unsaved));
+}
+
+void tf_journal_leave(tf_journal *journal)
+{
+    if (journal->fd >= 0 && !journal->held_task)
+        (void)unlink(journal->path.text);
+    tf_frame_buffer_free(&journal->unsaved);
+}

@@ -1,0 +1,41 @@
+/* The runner's own journal. What could not be written is kept and goes out before anything later,
+ * so a frame that a full disk tore is completed, never written around. */
+#ifndef TF_RUNNER_JOURNAL_H
+#define TF_RUNNER_JOURNAL_H
+
+#include "handoff/files.h"
+#include "handoff/frame.h"
+#include "runner.pb-c.h"
+
+typedef struct tf_journal {
+    int fd;
+    tf_path path;
+    bool shared; /* its reader may be on another host */
+    bool held_task;
+    off_t hello_bytes;
+    tf_frame_buffer unsaved;
+} tf_journal;
+
+/* Creates and locks it, then writes its first frame. False, with errno set, on failure. */
+bool tf_journal_create(tf_journal *journal, const char *name, bool shared);
+bool tf_journal_greet(tf_journal *journal, Tf__Hello *hello);
+
+/* Writes the entry now, or in a later tf_journal_save(). */
+void tf_journal_add(tf_journal *journal, const Tf__Entry *entry);
+
+/* Writes the entry now or never. False, with errno set, if nothing of it is in the file. */
+bool tf_journal_try_add(tf_journal *journal, const Tf__Entry *entry);
+
+/* True once nothing is left that is worth writing. */
+bool tf_journal_save(tf_journal *journal);
+
+/* Drops all but the first frame. */
+void tf_journal_forget(tf_journal *journal);
+
+/* Removes the file unless it ever held a task. The lock lasts until the process ends. */
+void tf_journal_leave(tf_journal *journal);
+
+/* Makes what was written to a file visible to other hosts. False, with errno set, on failure. */
+bool tf_file_publish(int fd);
+
+#endif

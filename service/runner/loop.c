@@ -1,0 +1,188 @@
+#include "loop.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <malloc.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "bounds.h"
+#include "clock.h"
+#include "executor.h"
+#include "spawn.h"
+#include "tree.h"
+
+enum { CHORE_INTERVAL_MS = 100, LINGER_MS = 5000 };
+enum { SIGNALS, LINK, EXECUTOR = LINK + TF_LINK_POLL_COUNT };
+enum { POLL_COUNT = EXECUTOR + TF_EXECUTOR_POLL_COUNT };
+#define LARGE_ORDER_BYTES (512 * TF_KIB)
+
+typedef struct runner {
+    tf_outbox *outbox;
+    tf_executor *executor;
+    tf_setting setting;
+    tf_arena scratch;
+    tf_path stops_path;
+    int signals;
+    bool detached;
+    int64_t chores_at_us;
+} runner;
+
+static void obey_stops(runner *self, const Tf__Order *order)
+{
+    for (size_t i = 0; i < order->n_stops; i++)
+        self->executor->stop(self->executor, order->stops[i]);
+}
+
+static void obey(runner *self, const Tf__Order *order)
+{
+    tf_outbox *outbox = self->outbox;
+    if (order->forget && !self->executor->holds_task(self->executor) && !outbox->due)
+        tf_journal_forget(&outbox->journal);
+    if (order->context.len > 0)
+        tf_setting_load(&self->setting, order->context, outbox->hello.launched);
+    if (order->warm && !outbox->retiring) {
+        self->executor->destroy(self->executor);
+        self->executor = tf_warm_executor(outbox, &self->setting, order->warm);
+    }
+    for (size_t i = 0; i < order->n_runs; i++) {
+        const Tf__Run *run = order->runs[i];
+        if (outbox->retiring)
+            tf_outbox_return(outbox, (tf_attempt){run->task, run->attempt}, false);
+        else
+            self->executor->accept(self->executor, run, &self->scratch);
+    }
+    obey_stops(self, order);
+    if ((order->forget || order->warm) && order->n_runs == 0)
+        outbox->due = true;
+}
+
+/* Linux charges a task with the most memory that the runner has ever had, unless that is reset. */
+static void forget_peak_memory(void)
+{
+    (void)malloc_trim(0);
+    int fd = open("/proc/self/clear_refs", O_WRONLY | O_CLOEXEC);
+    (void)TEMP_FAILURE_RETRY(write(fd, "5", 1));
+    tf_close(&fd);
+}
+
+static void take_orders(runner *self)
+{
+    const Tf__Order *order = NULL;
+    while ((order = tf_link_next(self->outbox->link, &tf__order__descriptor, &self->scratch))) {
+        obey(self, order);
+        const bool large = self->scratch.total_bytes > LARGE_ORDER_BYTES;
+        tf_arena_reset(&self->scratch);
+        if (large)
+            forget_peak_memory();
+    }
+}
+
+static void detach(runner *self)
+{
+    self->detached = true;
+    self->executor->detach(self->executor);
+    Tf__Entry entry = TF__ENTRY__INIT;
+    entry.detached = true;
+    tf_journal_add(&self->outbox->journal, &entry);
+}
+
+/* Stops can be repeated, so all are read each time. Opening afresh makes NFS look again, and
+ * creating the file keeps it from remembering that there was none. */
+static void read_stops_file(runner *self)
+{
+    int fd = open(self->stops_path.text, O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
+    tf_frame_buffer stops = {0};
+    while (fd >= 0 && tf_frame_fill(&stops, fd) > 0)
+        continue;
+    tf_close(&fd);
+    void *order = NULL;
+    while (tf_frame_next(&stops, &tf__order__descriptor, &self->scratch, &order) == TF_FRAME_WHOLE)
+        obey_stops(self, order);
+    tf_arena_reset(&self->scratch);
+    tf_frame_buffer_free(&stops);
+}
+
+static void do_chores(runner *self, int64_t now_us)
+{
+    if (!self->detached || self->outbox->retiring || now_us < self->chores_at_us)
+        return;
+    self->chores_at_us = tf_deadline_us(CHORE_INTERVAL_MS);
+    (void)tf_journal_save(&self->outbox->journal);
+    if (self->executor->holds_task(self->executor))
+        read_stops_file(self);
+}
+
+static void take_signals(runner *self, tf_wakeup *wakeup)
+{
+    struct signalfd_siginfo signals[8];
+    const ssize_t size = read(self->signals, signals, sizeof signals);
+    for (ssize_t i = 0; i < size / (ssize_t)sizeof signals[0]; i++) {
+        if (signals[i].ssi_signo == SIGCHLD)
+            wakeup->child_ended = true;
+        else if (signals[i].ssi_signo == SIGCONT)
+            wakeup->continued = true;
+        else
+            self->executor->abandon(self->executor);
+    }
+}
+
+static void watch_link(const runner *self, struct pollfd fds[TF_LINK_POLL_COUNT])
+{
+    tf_link_poll_set(self->outbox->link, fds);
+    for (size_t i = 0; self->detached && i < TF_LINK_POLL_COUNT; i++)
+        if (fds[i].events == POLLIN || tf_link_is_flushed(self->outbox->link))
+            fds[i].fd = -1;
+}
+
+static void turn(runner *self)
+{
+    struct pollfd fds[POLL_COUNT] = {[SIGNALS] = {.fd = self->signals, .events = POLLIN}};
+    watch_link(self, &fds[LINK]);
+    int64_t deadline_us = self->executor->poll_set(self->executor, &fds[EXECUTOR]);
+    if (self->detached)
+        deadline_us = tf_earlier(deadline_us, self->chores_at_us);
+    (void)poll(fds, POLL_COUNT, tf_poll_ms(deadline_us));
+
+    tf_wakeup wakeup = {.fds = &fds[EXECUTOR], .now_us = tf_monotonic_us()};
+    if (fds[SIGNALS].revents)
+        take_signals(self, &wakeup);
+    self->executor->advance(self->executor, &wakeup);
+    const bool attached = tf_link_pump(self->outbox->link, &fds[LINK]);
+    take_orders(self);
+    if (!attached && !self->detached)
+        detach(self);
+    do_chores(self, wakeup.now_us);
+    self->executor->start(self->executor);
+    tf_outbox_send(self->outbox, self->executor->holds_task(self->executor));
+}
+
+/* The journal has all that the last report has, so only the journal is waited for without end. */
+static void linger(runner *self)
+{
+    tf_link *link = self->outbox->link;
+    const int64_t give_up_us = tf_deadline_us(LINGER_MS);
+    while (!tf_journal_save(&self->outbox->journal) ||
+           (!tf_link_is_flushed(link) && tf_monotonic_us() < give_up_us)) {
+        struct pollfd fds[TF_LINK_POLL_COUNT];
+        watch_link(self, fds);
+        (void)poll(fds, TF_LINK_POLL_COUNT, CHORE_INTERVAL_MS);
+        if (!tf_link_pump(link, fds) && !self->detached)
+            detach(self);
+    }
+}
+
+void tf_runner_serve(tf_outbox *outbox, const char *name, int signals)
+{
+    runner self = {.outbox = outbox, .stops_path = tf_stops_path(name), .signals = signals};
+    self.executor = tf_command_executor(outbox, &self.setting);
+    while (!outbox->retiring)
+        turn(&self);
+    linger(&self);
+    if (self.detached)
+        (void)unlink(self.stops_path.text);
+    self.executor->destroy(self.executor);
+    tf_arena_free(&self.setting.arena);
+    tf_arena_free(&self.scratch);
+}

@@ -1,0 +1,188 @@
+#include "setting.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+
+#define TASK_ID "TASKFORGE_TASK_ID="
+#define ATTEMPT "TASKFORGE_ATTEMPT="
+#define SLOT "TASKFORGE_SLOT="
+
+static const char *const own_prefixes[] = {TASK_ID, ATTEMPT, SLOT};
+
+/* What describes the allocation that a launcher has put this runner in. */
+static const char *const launcher_prefixes[] = {
+    "SLURM_",
+    "SLURMD_",
+    "TMPDIR=",
+    "CUDA_VISIBLE_DEVICES=",
+    "CUDA_MPS_",
+    "GPU_DEVICE_ORDINAL=",
+    "ZE_AFFINITY_MASK=",
+    "ROCR_VISIBLE_DEVICES=",
+    "HIP_VISIBLE_DEVICES=",
+};
+
+static bool has_prefix(const char *entry, const char *const *prefixes, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strncmp(entry, prefixes[i], strlen(prefixes[i])) == 0)
+            return true;
+    return false;
+}
+
+static tf_variables make_variables(size_t capacity, tf_arena *arena)
+{
+    const size_t room = capacity + TF_COUNT(own_prefixes) + 1;
+    return (tf_variables){.entries = (char **)tf_arena_array(arena, room, sizeof(char *))};
+}
+
+static void add_variable(tf_variables *variables, char *entry)
+{
+    if (!has_prefix(entry, own_prefixes, TF_COUNT(own_prefixes)))
+        variables->entries[variables->count++] = entry;
+}
+
+static int by_name(const void *a, const void *b)
+{
+    const char *first = *(char *const *)a;
+    const char *second = *(char *const *)b;
+    const size_t first_size = strcspn(first, "=");
+    const size_t second_size = strcspn(second, "=");
+    if (first_size != second_size)
+        return first_size < second_size ? -1 : 1;
+    return memcmp(first, second, first_size);
+}
+
+/* Of several entries with one name, the last of `over` is kept. */
+static tf_variables overlay(tf_variables base, tf_variables over, tf_arena *arena)
+{
+    if (over.count == 0)
+        return base;
+    char **names = make_variables(over.count, arena).entries;
+    memcpy((void *)names, (void *)over.entries, over.count * sizeof *names);
+    qsort((void *)names, over.count, sizeof *names, by_name);
+    /* Equal names lead a search to the same place, which is left pointing at the last of them. */
+    for (size_t i = 0; i < over.count; i++)
+        *(char **)bsearch(&over.entries[i], names, over.count, sizeof *names, by_name) =
+            over.entries[i];
+
+    tf_variables all = make_variables(base.count + over.count, arena);
+    for (size_t i = 0; i < base.count + over.count; i++) {
+        char *entry = i < base.count ? base.entries[i] : over.entries[i - base.count];
+        char **winner = (char **)bsearch(&entry, names, over.count, sizeof *names, by_name);
+        if (!winner || *winner == entry)
+            all.entries[all.count++] = entry;
+    }
+    return all;
+}
+
+static tf_variables split_environment(tf_bytes joined, tf_arena *arena)
+{
+    char *text = tf_need(tf_arena_copy(arena, joined.data, joined.len));
+    size_t count = 0;
+    for (size_t at = 0; at < joined.len; at += strlen(text + at) + 1)
+        count++;
+    tf_variables variables = make_variables(count, arena);
+    for (size_t at = 0; at < joined.len; at += strlen(text + at) + 1)
+        add_variable(&variables, text + at);
+    return variables;
+}
+
+static tf_variables launcher_variables(bool launched, tf_arena *arena)
+{
+    size_t count = 0;
+    while (launched && environ[count])
+        count++;
+    tf_variables variables = make_variables(count, arena);
+    for (size_t i = 0; i < count; i++)
+        if (has_prefix(environ[i], launcher_prefixes, TF_COUNT(launcher_prefixes)))
+            add_variable(&variables, environ[i]);
+    return variables;
+}
+
+static void add_limit(tf_setting *setting, const Tf__Limit *limit)
+{
+    tf_limit_change change = {.resource = (__rlimit_resource_t)limit->resource};
+    struct rlimit own;
+    if (setting->limit_count == TF_COUNT(setting->limits) || getrlimit(change.resource, &own) != 0)
+        return;
+    const rlim_t hard = limit->hard < own.rlim_max ? limit->hard : own.rlim_max;
+    change.value = (struct rlimit){limit->soft < hard ? limit->soft : hard, hard};
+    if (change.value.rlim_cur != own.rlim_cur || hard != own.rlim_max)
+        setting->limits[setting->limit_count++] = change;
+}
+
+void tf_setting_load(tf_setting *setting, tf_bytes packed_context, bool launched)
+{
+    tf_arena *arena = &setting->arena;
+    tf_arena_reset(arena);
+    setting->cwd = NULL;
+    const Tf__Context *context =
+        tf_arena_unpack(arena, &tf__context__descriptor, packed_context.data, packed_context.len);
+    if (!context)
+        return;
+    setting->cwd = tf_need(tf_arena_copy(arena, context->cwd.data, context->cwd.len));
+    setting->umask = context->umask;
+    setting->clean = launcher_variables(launched, arena);
+    setting->full = overlay(split_environment(context->env, arena), setting->clean, arena);
+    setting->limit_count = 0;
+    for (size_t i = 0; i < context->n_limits; i++)
+        add_limit(setting, context->limits[i]);
+}
+
+static char *grant_variable(const Tf__Grant *grant, tf_arena *arena)
+{
+    size_t size = strlen(grant->env) + sizeof "=";
+    for (size_t i = 0; i < grant->n_items; i++)
+        size += grant->items[i].len + 1;
+    char *entry = tf_arena_array(arena, size, 1);
+    char *end = stpcpy(stpcpy(entry, grant->env), "=");
+    for (size_t i = 0; i < grant->n_items; i++)
+        end += sprintf(end, "%s%.*s", i > 0 ? "," : "", TF_BYTES_FORMAT(grant->items[i]));
+    return entry;
+}
+
+static char *number_variable(const char *prefix, uint64_t value, tf_arena *arena)
+{
+    const size_t size = strlen(prefix) + sizeof "18446744073709551615";
+    char *entry = tf_arena_array(arena, size, 1);
+    (void)snprintf(entry, size, "%s%" PRIu64, prefix, value);
+    return entry;
+}
+
+char **tf_setting_environment(const tf_setting *setting, const tf_additions *additions,
+                              tf_arena *arena)
+{
+    const Tf__TaskSpec *spec = additions->spec;
+    const size_t given = spec ? spec->n_env : 0;
+    tf_variables over = make_variables(given + additions->grant_count, arena);
+    for (size_t i = 0; i < given; i++)
+        add_variable(&over, tf_need(tf_arena_copy(arena, spec->env[i].data, spec->env[i].len)));
+    for (size_t i = 0; i < additions->grant_count; i++)
+        if (additions->grants[i]->env[0])
+            add_variable(&over, grant_variable(additions->grants[i], arena));
+
+    const tf_variables all =
+        overlay(spec && spec->clean_env ? setting->clean : setting->full, over, arena);
+    char **end = all.entries + all.count;
+    if (additions->task) {
+        *end++ = number_variable(TASK_ID, additions->task, arena);
+        *end++ = number_variable(ATTEMPT, additions->attempt, arena);
+    }
+    *end++ = number_variable(SLOT, additions->slot, arena);
+    *end = NULL;
+    return all.entries;
+}
+
+const char *tf_setting_resolve(const tf_setting *setting, tf_bytes path, tf_arena *arena)
+{
+    if (path.len == 0)
+        return setting->cwd;
+    if (path.data[0] == '/')
+        return tf_need(tf_arena_copy(arena, path.data, path.len));
+    return tf_arena_format(arena, "%s/%.*s", setting->cwd, TF_BYTES_FORMAT(path));
+}

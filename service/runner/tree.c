@@ -1,0 +1,62 @@
+#include "tree.h"
+
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include "clock.h"
+#include "handoff/host.h"
+
+enum { KILL_INTERVAL_MS = 100, KILL_ROUNDS = 50 };
+
+tf_tree tf_tree_of(pid_t leader)
+{
+    return (tf_tree){.leader = leader, .kill_at_us = TF_NEVER};
+}
+
+static uint64_t microseconds(struct timeval time)
+{
+    return (uint64_t)time.tv_sec * 1000000 + (uint64_t)time.tv_usec;
+}
+
+void tf_tree_reap(tf_tree *tree)
+{
+    int status = 0;
+    struct rusage usage;
+    pid_t pid = 0;
+    while ((pid = wait4(-1, &status, WNOHANG, &usage)) > 0) {
+        tree->user_us += microseconds(usage.ru_utime);
+        tree->system_us += microseconds(usage.ru_stime);
+        const uint64_t rss_bytes = (uint64_t)usage.ru_maxrss * 1024;
+        if (rss_bytes > tree->max_rss_bytes)
+            tree->max_rss_bytes = rss_bytes;
+        if (pid == tree->leader && !tree->leader_ended) {
+            tree->leader_ended = true;
+            tree->wait_status = status;
+        }
+    }
+    tree->empty = pid < 0;
+    if (tree->empty)
+        tree->kill_at_us = TF_NEVER;
+}
+
+void tf_tree_stop(tf_tree *tree, uint64_t grace_ms)
+{
+    /* A stopped process handles TERM only once it is continued. */
+    if (!tree->stopping && !tree->empty && tf_descendants_signal(SIGTERM) > 0)
+        (void)tf_descendants_signal(SIGCONT);
+    tree->stopping = true;
+    if (!tree->empty)
+        tree->kill_at_us = tf_earlier(tree->kill_at_us, tf_deadline_us(grace_ms));
+}
+
+void tf_tree_press(tf_tree *tree, int64_t now_us)
+{
+    if (now_us < tree->kill_at_us)
+        return;
+    const size_t running = tf_descendants_signal(SIGKILL);
+    tree->kill_at_us = tf_deadline_us(KILL_INTERVAL_MS);
+    /* A child that /proc hides, such as a set-user-id one, is there all the same. */
+    if (++tree->kill_rounds > KILL_ROUNDS)
+        tree->survivors = running > 0 ? running : 1;
+}

@@ -1,0 +1,40 @@
+/* A program and all that descends from it. The runner is a subreaper with one program at a time, so
+ * these are simply all of its descendants. */
+#ifndef TF_RUNNER_TREE_H
+#define TF_RUNNER_TREE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+typedef struct tf_tree {
+    pid_t leader;
+    bool leader_ended;
+    int wait_status;
+    bool empty;
+    uint64_t user_us;
+    uint64_t system_us;
+    uint64_t max_rss_bytes;
+    bool stopping;
+    int64_t kill_at_us; /* the next round of KILL, or TF_NEVER */
+    uint32_t kill_rounds;
+    size_t survivors; /* not 0 once KILL has failed for so long that waiting is pointless */
+} tf_tree;
+
+tf_tree tf_tree_of(pid_t leader);
+
+/* Collects every child that has ended. */
+void tf_tree_reap(tf_tree *tree);
+
+/* TERM now and KILL after the grace period. A later call can only bring the KILL forward. */
+void tf_tree_stop(tf_tree *tree, uint64_t grace_ms);
+
+/* To be called when `kill_at_us` may have come. */
+void tf_tree_press(tf_tree *tree, int64_t now_us);
+
+static inline int64_t tf_earlier(int64_t a_us, int64_t b_us)
+{
+    return a_us < b_us ? a_us : b_us;
+}
+
+#endif
