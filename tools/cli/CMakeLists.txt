@@ -1,10 +1,10 @@
-# Everything but main() is one library, so that tests can link its pure parts. A folder with a
-# CMakeLists.txt of its own adds what it needs to that target.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
+# Everything but the two main() functions is one library, so that tests can link its pure parts.
+# A folder with a CMakeLists.txt of its own adds what it needs to that target.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
+list(REMOVE_ITEM sources main.c man/generate.c)
 add_library(tf_cli STATIC ${sources})
-target_include_directories(tf_cli PUBLIC . ${PROJECT_SOURCE_DIR}/client/include)
-target_link_libraries(tf_cli PUBLIC PkgConfig::JANSSON Threads::Threads)
+target_include_directories(tf_cli PUBLIC . PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(tf_cli PUBLIC taskforge_static PkgConfig::JANSSON Threads::Threads)
 
 file(GLOB parts CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(part ${parts})
@@ -12,8 +12,28 @@ foreach(part ${parts})
     add_subdirectory(${folder})
 endforeach()
 
-if(TARGET taskforge_static)
-    target_link_libraries(tf_cli PUBLIC taskforge_static)
-    add_executable(tf-cli main.c)
-    target_link_libraries(tf-cli PRIVATE tf_cli)
-endif()
+add_executable(tf-cli main.c)
+target_link_libraries(tf-cli PRIVATE tf_cli)
+
+# `tf-cli completion` prints the same scripts that are installed.
+foreach(script tf-cli.bash _tf-cli tf-cli.fish)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS shell/${script})
+    file(READ shell/${script} hex HEX)
+    string(REGEX REPLACE ".." "0x\\0," bytes ${hex})
+    file(CONFIGURE OUTPUT ${script}.inc CONTENT "${bytes}0")
+endforeach()
+install(FILES shell/tf-cli.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
+        RENAME tf-cli)
+install(FILES shell/_tf-cli DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions)
+install(FILES shell/tf-cli.fish DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
+
+# tf-cli(1) and docs/commands.md are made from the descriptions that --help prints.
+add_executable(tf-manual man/generate.c)
+target_link_libraries(tf-manual PRIVATE tf_cli)
+set_target_properties(tf-manual PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_custom_command(OUTPUT tf-cli.1 COMMAND tf-manual man > tf-cli.1 DEPENDS tf-manual)
+add_custom_target(man-pages ALL DEPENDS tf-cli.1)
+add_custom_target(update-docs COMMAND tf-manual markdown > ${PROJECT_SOURCE_DIR}/docs/commands.md)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/tf-cli.1 man/tf-server.1
+        DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES man/taskforge.3 DESTINATION ${CMAKE_INSTALL_MANDIR}/man3)

@@ -11,4 +11,6 @@ tf_client *cli_client(void);
 /* The same, but never starts a server: NULL if none runs. */
 tf_client *cli_client_if_running(void);
 
+bool cli_server_is_remote(void);
+
 #endif

@@ -13,6 +13,9 @@ void cli_guard_start(void);
 /* Call after that call, however it went: names what to cancel, or NULL for nothing. */
 void cli_guard_own(const tf_ref *created);
 
+/* Instead of those two, for a command that only follows: ends the process when its reader goes. */
+void cli_guard_watch(void);
+
 bool cli_guard_tripped(void);
 
 /* A descriptor that is readable from the moment the guard has tripped, to poll beside input. */

@@ -5,13 +5,12 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 void *cli_need(void *allocated)
 {
     if (!allocated) {
         (void)fputs("tf-cli: out of memory\n", stderr);
-        _exit(CLI_EXIT_ERROR);
+        cli_quit(CLI_EXIT_ERROR);
     }
     return allocated;
 }

@@ -12,6 +12,7 @@ void cli_output_start(void);
 /* Each is false once a write has failed. Standard output is buffered, and is flushed before
  * anything goes to standard error. */
 bool cli_write(tf_stream stream, const void *data, size_t size);
+__attribute__((format(printf, 1, 2))) bool cli_print(const char *format, ...);
 bool cli_flush(void);
 bool cli_output_ok(void);
 

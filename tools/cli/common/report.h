@@ -25,6 +25,9 @@ __attribute__((format(printf, 1, 2))) int cli_error(const char *format, ...);
 /* Prints the message and where the help is, and ends the process with CLI_EXIT_USAGE. */
 __attribute__((format(printf, 1, 2))) noreturn void cli_usage_error(const char *format, ...);
 
+/* Ends the process from any thread, without flushing standard output or cleaning up. */
+noreturn void cli_quit(int exit_code);
+
 /* Names the command whose help a usage error points to. */
 void cli_report_command(const char *name);
 

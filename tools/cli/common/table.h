@@ -1,6 +1,6 @@
 /* Aligned columns on standard output, in flat memory: the first rows set the widths, and a later
- * cell that is wider widens its column from there on. Cells are made safe here. On a terminal the
- * last column is cut to fit. */
+ * cell that is wider widens its column from there on. Cells are made safe here. On a terminal long
+ * cells are cut, and so is the last column. */
 #ifndef CLI_TABLE_H
 #define CLI_TABLE_H
 

@@ -18,16 +18,20 @@ typedef struct cli_task {
     const char **after_text; /* the REF of each of spec.after, as it was typed */
     char *line;              /* behind spec.argv, under --shell */
     const char *shell_argv[2];
+    char *input; /* behind spec.stdin_data or spec.stdin_path, where this process made it */
 } cli_task;
 
-/* Fills in everything but spec.argv, and takes "-" for spec.stdin_path like any other name. Ends
+/* Fills in everything but spec.argv and the refs of spec.after, which may be templates. Ends
  * the process on a usage error. The caller releases *task with cli_task_free(). */
 void cli_task_read_options(const cli_args *args, cli_task *task);
 
-/* The same, with the operands as the command and with `--stdin -` read. */
+/* The same, with those refs, and with the operands as the command. */
 void cli_task_read(const cli_args *args, cli_task *task);
 
 void cli_task_free(cli_task *task);
+
+/* Tells the user if a key joined a task other than the one that they described. */
+void cli_note_receipt(const tf_task_spec *spec, tf_receipt receipt);
 
 /* Reads each value of `option` as NAME=N. The caller releases them with cli_uses_free(). */
 const tf_use *cli_uses_read(const cli_args *args, const cli_option *option, size_t *count);

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <taskforge.h>
 
 /* Decimal digits after an optional sign, and nothing else. */
 bool cli_parse_number(const char *text, int64_t *number);
@@ -18,6 +19,9 @@ const char *cli_show_duration(int64_t us, char text[CLI_UNIT_SIZE]);   /* 850us 
 const char *cli_show_bytes(uint64_t bytes, char text[CLI_UNIT_SIZE]);  /* 812 B, 8.6 MiB */
 const char *cli_show_local_time(int64_t us, char text[CLI_UNIT_SIZE]); /* 2027-01-02 09:00:00 */
 const char *cli_show_utc_time(int64_t us, char text[CLI_UNIT_SIZE]);   /* RFC 3339, to the us */
+const char *cli_show_count(uint64_t count, char text[CLI_UNIT_SIZE]);
+/* How long an attempt ran, or has run so far; "" if it has not started. */
+const char *cli_show_run_time(const tf_result *result, char text[CLI_UNIT_SIZE]);
 
 int64_t cli_now_us(void);       /* since the Unix epoch */
 int64_t cli_monotonic_ms(void); /* for deadlines */

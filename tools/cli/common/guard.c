@@ -1,0 +1,181 @@
+#include "common/guard.h"
+
+#include "common/connect.h"
+#include "common/report.h"
+#include "common/units.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+/* In `run -- echo hi | head -1` the reader leaves just before the task ends by itself. */
+#define READER_GONE_GRACE_MS 250
+/* timeout(1) signals a process and then its group. Signals this close are one request. */
+#define SAME_REQUEST_MS 250
+/* How long the command may go on printing after the cancel. */
+#define LAST_OUTPUT_MS 2000
+
+static struct {
+    int tripped_fd;
+    atomic_int cause; /* a signal's number */
+    _Atomic int64_t signalled_at_ms;
+    atomic_bool by_keyboard;
+    bool in_background; /* the shell ignores INT for a background job, which Ctrl-C must spare */
+    sem_t named;        /* posted once `created` and `owns` are set */
+    tf_ref created;
+    bool owns;
+    sem_t cancelled;
+    int exit_code; /* set before `cancelled` is posted */
+} guard = {.tripped_fd = -1};
+
+static noreturn void die_of(int number)
+{
+    (void)signal(number, SIG_DFL);
+    (void)raise(number);
+    cli_quit(CLI_EXIT_SIGNAL + number);
+}
+
+static void trip(int cause)
+{
+    int none = 0;
+    if (atomic_compare_exchange_strong(&guard.cause, &none, cause))
+        (void)eventfd_write(guard.tripped_fd, 1);
+}
+
+static void on_signal(int number, siginfo_t *info, void *context)
+{
+    (void)context;
+    bool by_keyboard = number == SIGINT && info->si_code == SI_KERNEL;
+    if (by_keyboard && guard.in_background)
+        return;
+    int saved_errno = errno;
+    if (by_keyboard)
+        guard.by_keyboard = true;
+    int64_t now_ms = cli_monotonic_ms();
+    int64_t first_ms = 0;
+    if (number != SIGPIPE &&
+        !atomic_compare_exchange_strong(&guard.signalled_at_ms, &first_ms, now_ms) &&
+        now_ms - first_ms > SAME_REQUEST_MS)
+        die_of(number);
+    trip(number);
+    errno = saved_errno;
+}
+
+static void await(sem_t *semaphore)
+{
+    while (sem_wait(semaphore) != 0)
+        continue;
+}
+
+static void pause_ms(int duration_ms)
+{
+    int64_t end_ms = cli_monotonic_ms() + duration_ms;
+    for (int64_t left_ms = duration_ms; left_ms > 0; left_ms = end_ms - cli_monotonic_ms())
+        (void)poll(NULL, 0, (int)left_ms);
+}
+
+/* A pipe whose reader has gone reports POLLERR with no write. A terminal that was closed reports
+ * POLLHUP as well, and must leave the tasks running. */
+static void await_cause(void)
+{
+    struct pollfd watched[] = {{.fd = guard.tripped_fd, .events = POLLIN}, {.fd = STDOUT_FILENO}};
+    while (!guard.cause) {
+        if (poll(watched, 2, -1) <= 0 || !watched[1].revents)
+            continue;
+        watched[1].fd = -1;
+        if (watched[1].revents == POLLERR) {
+            (void)poll(watched, 1, READER_GONE_GRACE_MS);
+            trip(SIGPIPE);
+        }
+    }
+}
+
+/* A shell stops its loop after Ctrl-C only if the child died of the signal. */
+static noreturn void end_process(void)
+{
+    if (guard.by_keyboard)
+        die_of(SIGINT);
+    cli_quit(guard.exit_code);
+}
+
+static void *guard_main(void *unused)
+{
+    (void)unused;
+    await_cause();
+    await(&guard.named);
+    guard.exit_code = CLI_EXIT_SIGNAL + guard.cause;
+    if (!guard.owns)
+        end_process();
+
+    tf_selection selection = {.refs = &guard.created, .count = 1};
+    tf_status status = tf_cancel(cli_client(), &selection, NULL, NULL);
+    if (status != TF_OK)
+        guard.exit_code = cli_error("could not cancel: %s", tf_last_error());
+    else if (guard.cause != SIGPIPE)
+        guard.exit_code = CLI_EXIT_CANCELLED;
+    sem_post(&guard.cancelled);
+    pause_ms(LAST_OUTPUT_MS);
+    end_process();
+}
+
+static void start_thread(void)
+{
+    guard.tripped_fd = eventfd(0, EFD_CLOEXEC);
+    sem_init(&guard.named, 0, 0);
+    sem_init(&guard.cancelled, 0, 0);
+    pthread_t thread;
+    int error = guard.tripped_fd < 0 ? errno : pthread_create(&thread, NULL, guard_main, NULL);
+    if (error)
+        cli_quit(cli_error("cannot watch for signals: %s", strerror(error)));
+    pthread_detach(thread);
+}
+
+void cli_guard_watch(void)
+{
+    start_thread();
+    cli_guard_own(NULL);
+}
+
+void cli_guard_start(void)
+{
+    start_thread();
+    struct sigaction action;
+    sigaction(SIGINT, NULL, &action);
+    guard.in_background = action.sa_handler == SIG_IGN;
+    action = (struct sigaction){.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    sigaction(SIGPIPE, &action, NULL);
+}
+
+void cli_guard_own(const tf_ref *created)
+{
+    guard.owns = created != NULL;
+    if (created)
+        guard.created = *created;
+    sem_post(&guard.named);
+}
+
+bool cli_guard_tripped(void)
+{
+    return guard.cause != 0;
+}
+
+int cli_guard_fd(void)
+{
+    return guard.tripped_fd;
+}
+
+void cli_guard_finish(void)
+{
+    if (!cli_guard_tripped())
+        return;
+    await(&guard.cancelled);
+    end_process();
+}

@@ -1,0 +1,81 @@
+#include "common/input.h"
+
+#include "common/connect.h"
+#include "common/memory.h"
+#include "common/report.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define MAX_STORED_MIB 16
+#define MAX_STORED_BYTES ((size_t)MAX_STORED_MIB << 20)
+
+static void store(cli_task *task, FILE *file, const char *name)
+{
+    /* Only the pages that are read into are ever resident. */
+    task->input = cli_need(malloc(MAX_STORED_BYTES + 1));
+    size_t size = file ? fread(task->input, 1, MAX_STORED_BYTES + 1, file) : 0;
+    if (!file || ferror(file))
+        cli_quit(cli_error("cannot read %s: %s", name, strerror(errno)));
+    if (size > MAX_STORED_BYTES)
+        cli_quit(cli_error("%s is past the limit of %d MiB for stored input; put it in a file, and "
+                           "name that with --stdin FILE",
+                           name, MAX_STORED_MIB));
+    task->spec.stdin_path = NULL;
+    task->spec.stdin_data = task->input;
+    task->spec.stdin_size = size;
+}
+
+static bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+void cli_input_store(cli_task *task)
+{
+    const char *path = task->spec.stdin_path;
+    if (!path)
+        return;
+    if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdin") == 0) {
+        store(task, stdin, "standard input");
+    } else if (starts_with(path, "/dev/fd/") || starts_with(path, "/proc/self/fd/")) {
+        FILE *file = fopen(path, "re");
+        store(task, file, path);
+        (void)fclose(file);
+    }
+}
+
+void cli_input_pass_file(cli_task *task)
+{
+    struct stat opened;
+    if (fstat(STDIN_FILENO, &opened) != 0 || !S_ISREG(opened.st_mode))
+        return;
+    /* A here-document has no name, and a name would give a file from its start. */
+    off_t offset = lseek(STDIN_FILENO, 0, SEEK_CUR);
+    char *path = realpath("/proc/self/fd/0", NULL);
+    struct stat named;
+    if (offset == 0 && !cli_server_is_remote() && path && stat(path, &named) == 0 &&
+        named.st_dev == opened.st_dev && named.st_ino == opened.st_ino) {
+        task->spec.stdin_path = task->input = path;
+        return;
+    }
+    free(path);
+    store(task, stdin, "standard input");
+    /* A `while read` loop around this process goes on from where it was. */
+    (void)fseeko(stdin, offset, SEEK_SET);
+    (void)fflush(stdin);
+}
+
+bool cli_input_is_unread(void)
+{
+    struct stat opened;
+    int waiting = 0;
+    return fstat(STDIN_FILENO, &opened) == 0 &&
+           (S_ISFIFO(opened.st_mode) || S_ISSOCK(opened.st_mode)) &&
+           ioctl(STDIN_FILENO, FIONREAD, &waiting) == 0 && waiting > 0;
+}

@@ -1,0 +1,41 @@
+#include "common/refs.h"
+
+#include "common/memory.h"
+#include "common/report.h"
+
+#include <stdlib.h>
+
+tf_ref cli_ref(const char *text)
+{
+    tf_ref ref;
+    if (tf_ref_parse(text, &ref) != TF_OK)
+        cli_usage_error("%s", tf_last_error());
+    return ref;
+}
+
+tf_ref *cli_refs(const cli_args *args)
+{
+    tf_ref *refs = cli_array(args->operand_count, sizeof *refs);
+    for (size_t i = 0; i < args->operand_count; i++)
+        refs[i] = cli_ref(args->operands[i]);
+    return refs;
+}
+
+tf_selection cli_selection(const cli_args *args, const cli_option *instead)
+{
+    bool all = cli_given(args, instead);
+    const char *queue = cli_text(args, &cli_only_queue_option);
+    if (all == (args->operand_count > 0))
+        cli_usage_error("%s takes either REFs or --%s", args->command->name, instead->name);
+    if (queue && !all)
+        cli_usage_error("--queue goes with --%s, not with REFs", instead->name);
+    return (tf_selection){.refs = all ? NULL : cli_refs(args),
+                          .count = args->operand_count,
+                          .all = all,
+                          .queue = queue};
+}
+
+void cli_selection_free(tf_selection *selection)
+{
+    free((void *)selection->refs);
+}

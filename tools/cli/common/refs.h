@@ -1,0 +1,20 @@
+/* REFs from a command line. Each call ends the process on a usage error. */
+#ifndef CLI_REFS_H
+#define CLI_REFS_H
+
+#include "common/command.h"
+
+#include <taskforge.h>
+
+/* Borrows from `text`. */
+tf_ref cli_ref(const char *text);
+
+/* One for each operand. The caller frees the array. */
+tf_ref *cli_refs(const cli_args *args);
+
+/* Either the operands or, with `instead`, every task that --queue allows. The caller releases it
+ * with cli_selection_free(). */
+tf_selection cli_selection(const cli_args *args, const cli_option *instead);
+void cli_selection_free(tf_selection *selection);
+
+#endif

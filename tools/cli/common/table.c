@@ -1,0 +1,126 @@
+#include "common/table.h"
+
+#include "common/memory.h"
+#include "common/output.h"
+#include "common/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define HELD_ROWS 512
+#define GAP 2
+/* A wider cell is cut on a terminal, and elsewhere shifts the rest of its own row. */
+#define MAX_WIDTH 40
+#define MIN_LAST_WIDTH 16
+#define CUT_MARK "..."
+
+struct cli_table {
+    const cli_column *columns;
+    size_t count;
+    size_t *widths;
+    char **held; /* safe cells, row after row */
+    size_t held_rows;
+    cli_terminal terminal;
+};
+
+static const char *colour_of(const char *state)
+{
+    static const struct {
+        const char *state;
+        const char *colour;
+    } colours[] = {{"running", "36"}, {"working", "36"}, {"succeeded", "32"}, {"success", "32"},
+                   {"failed", "31"},  {"paused", "33"},  {"cancelled", "33"}};
+    for (size_t i = 0; i < sizeof colours / sizeof *colours; i++)
+        if (strcmp(state, colours[i].state) == 0)
+            return colours[i].colour;
+    return NULL;
+}
+
+static void cut(char *cell, size_t room)
+{
+    if (cli_width(cell) > room)
+        memcpy(cell + cli_fit(cell, room - strlen(CUT_MARK)), CUT_MARK, sizeof CUT_MARK);
+}
+
+static void print_cell(const cli_table *table, size_t index, const char *cell)
+{
+    const cli_column *column = &table->columns[index];
+    bool last = index + 1 == table->count;
+    size_t width = cli_width(cell);
+    int padding = width < table->widths[index] ? (int)(table->widths[index] - width) : 0;
+    int before = (index > 0 ? GAP : 0) + (column->right ? padding : 0);
+    int after = column->right || last ? 0 : padding;
+    const char *colour = column->is_state && table->terminal.colour ? colour_of(cell) : NULL;
+    if (colour)
+        cli_print("%*s\033[%sm%s\033[m%*s", before, "", colour, cell, after, "");
+    else
+        cli_print("%*s%s%*s", before, "", cell, after, "");
+}
+
+static size_t room_for_last(const cli_table *table)
+{
+    size_t used = 0;
+    for (size_t i = 0; i + 1 < table->count; i++)
+        used += table->widths[i] + GAP;
+    size_t columns = table->terminal.columns;
+    return columns > used + MIN_LAST_WIDTH ? columns - used : MIN_LAST_WIDTH;
+}
+
+static void print_held(cli_table *table)
+{
+    for (size_t i = 0; i < table->held_rows * table->count; i++) {
+        size_t index = i % table->count;
+        bool last = index + 1 == table->count;
+        if (table->terminal.present)
+            cut(table->held[i], last ? room_for_last(table) : MAX_WIDTH);
+        print_cell(table, index, table->held[i]);
+        if (last)
+            cli_print("\n");
+        free(table->held[i]);
+    }
+    table->held_rows = 0;
+}
+
+static void hold(cli_table *table, size_t index, const char *text)
+{
+    char *cell = cli_safe(text && *text ? text : "-");
+    table->held[table->held_rows * table->count + index] = cell;
+    size_t width = cli_width(cell);
+    if (width > table->widths[index])
+        table->widths[index] = width < MAX_WIDTH ? width : MAX_WIDTH;
+}
+
+cli_table *cli_table_open(const cli_column *columns, size_t count)
+{
+    cli_table *table = cli_array(1, sizeof *table);
+    *table = (cli_table){
+        .columns = columns,
+        .count = count,
+        .widths = cli_array(count, sizeof *table->widths),
+        .held = cli_array(count * HELD_ROWS, sizeof *table->held),
+        .terminal = cli_terminal_of(STDOUT_FILENO),
+    };
+    for (size_t i = 0; i < count; i++)
+        hold(table, i, columns[i].title);
+    table->held_rows = 1;
+    return table;
+}
+
+bool cli_table_add(cli_table *table, const char *const *cells)
+{
+    for (size_t i = 0; i < table->count; i++)
+        hold(table, i, cells[i]);
+    if (++table->held_rows == HELD_ROWS)
+        print_held(table);
+    return cli_output_ok();
+}
+
+void cli_table_close(cli_table *table)
+{
+    print_held(table);
+    cli_flush();
+    free(table->held);
+    free(table->widths);
+    free(table);
+}

@@ -1,0 +1,200 @@
+#include "common/task_options.h"
+
+#include "common/memory.h"
+#include "common/parse.h"
+#include "common/refs.h"
+#include "common/report.h"
+#include "common/text.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+const cli_option cli_queue_option = {
+    .name = "queue", .kind = CLI_QUEUE, .value = "Q", .help = "run on this queue"};
+const cli_option cli_key_option = {
+    .name = "key",
+    .kind = CLI_KEY,
+    .value = "KEY",
+    .help = "name the work; while that key is working or has succeeded, run nothing new"};
+const cli_option cli_stdin_option = {
+    .name = "stdin",
+    .kind = CLI_FILE,
+    .value = "FILE",
+    .help = "take input from this file, opened when the task starts; - stores the caller's input, "
+            "up to 16 MiB"};
+const cli_option cli_shell_option = {.name = "shell",
+                                     .help = "run the words as one line of bash -o pipefail -c"};
+const cli_option cli_no_replay_option = {
+    .name = "no-replay",
+    .help = "do not print the saved output of work that has already succeeded"};
+
+static const cli_option label = {
+    .name = "label", .kind = CLI_TEXT, .value = "TEXT", .help = "show this text in listings"};
+static const cli_option cwd = {
+    .name = "cwd", .kind = CLI_DIRECTORY, .value = "DIR", .help = "run in this directory"};
+static const cli_option env = {
+    .name = "env", .kind = CLI_TEXT, .value = "K=V", .help = "set a variable; may be repeated"};
+static const cli_option clean_env = {.name = "clean-env",
+                                     .help = "start from an empty environment"};
+static const cli_option merge_output = {.name = "merge-output",
+                                        .help = "send standard error to standard output"};
+static const cli_option timeout = {.name = "timeout",
+                                   .kind = CLI_DURATION,
+                                   .value = "D",
+                                   .help = "stop an attempt that runs this long; 0 is no limit"};
+static const cli_option retries = {.name = "retries",
+                                   .kind = CLI_NUMBER,
+                                   .value = "N",
+                                   .help = "try up to N more times after a failure",
+                                   .max = UINT32_MAX};
+static const cli_option backoff = {
+    .name = "backoff",
+    .kind = CLI_DURATION,
+    .value = "D",
+    .help = "wait about this long before the first retry, then double it (default 1s)"};
+static const cli_option priority = {.name = "priority",
+                                    .kind = CLI_NUMBER,
+                                    .value = "N",
+                                    .help = "start before tasks with a lower N (default 0)",
+                                    .min = INT32_MIN,
+                                    .max = INT32_MAX};
+static const cli_option delay = {
+    .name = "delay", .kind = CLI_DURATION, .value = "D", .help = "start no sooner than this"};
+static const cli_option after = {.name = "after",
+                                 .kind = CLI_REF,
+                                 .value = "REF",
+                                 .help = "start once REF has succeeded; may be repeated"};
+static const cli_option after_any = {.name = "after-any",
+                                     .kind = CLI_REF,
+                                     .value = "REF",
+                                     .help = "start once REF has ended; may be repeated"};
+static const cli_option use = {.name = "use",
+                               .kind = CLI_RESOURCE,
+                               .value = "NAME=N",
+                               .help = "hold N of a resource while running; may be repeated"};
+
+const cli_option *const cli_task_options[] = {&cli_queue_option,
+                                              &cli_key_option,
+                                              &label,
+                                              &cwd,
+                                              &env,
+                                              &clean_env,
+                                              &cli_stdin_option,
+                                              &merge_output,
+                                              &cli_shell_option,
+                                              &timeout,
+                                              &retries,
+                                              &backoff,
+                                              &priority,
+                                              &delay,
+                                              &after,
+                                              &after_any,
+                                              &use,
+                                              NULL};
+
+static const char *const *read_env(const cli_args *args)
+{
+    const char **entries = cli_array(args->value_count + 1, sizeof *entries);
+    size_t count = 0;
+    for (size_t i = 0; i < args->value_count; i++) {
+        const char *text = args->values[i].text;
+        if (args->values[i].option != &env)
+            continue;
+        /* The text is not shown, since it may be a secret that lost its name. */
+        if (*text == '=' || !strchr(text, '='))
+            cli_usage_error("--env takes NAME=VALUE");
+        entries[count++] = text;
+    }
+    return entries;
+}
+
+static void read_dependencies(const cli_args *args, cli_task *task)
+{
+    tf_dependency *dependencies = cli_array(args->value_count, sizeof *dependencies);
+    task->after_text = cli_array(args->value_count, sizeof *task->after_text);
+    task->spec.after = dependencies;
+    for (size_t i = 0; i < args->value_count; i++) {
+        const cli_value *value = &args->values[i];
+        if (value->option != &after && value->option != &after_any)
+            continue;
+        task->after_text[task->spec.after_count] = value->text;
+        dependencies[task->spec.after_count++].any = value->option == &after_any;
+    }
+}
+
+const tf_use *cli_uses_read(const cli_args *args, const cli_option *option, size_t *count)
+{
+    tf_use *uses = cli_array(args->value_count, sizeof *uses);
+    *count = 0;
+    for (size_t i = 0; i < args->value_count; i++) {
+        if (args->values[i].option != option)
+            continue;
+        const char *text = args->values[i].text;
+        const char *equals = strchrnul(text, '=');
+        int64_t amount = *equals ? cli_require_number("--use", equals + 1, 1, INT64_MAX) : 1;
+        char *name = cli_need(strndup(text, (size_t)(equals - text)));
+        uses[(*count)++] = (tf_use){.resource = name, .amount = (uint64_t)amount};
+    }
+    return uses;
+}
+
+void cli_uses_free(const tf_use *uses, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        free((void *)uses[i].resource);
+    free((void *)uses);
+}
+
+void cli_task_read_options(const cli_args *args, cli_task *task)
+{
+    *task = (cli_task){0};
+    task->spec = (tf_task_spec){
+        .shell = cli_given(args, &cli_shell_option),
+        .queue = cli_text(args, &cli_queue_option),
+        .key = cli_text(args, &cli_key_option),
+        .label = cli_text(args, &label),
+        .cwd = cli_text(args, &cwd),
+        .env = read_env(args),
+        .clean_env = cli_given(args, &clean_env),
+        .stdin_path = cli_text(args, &cli_stdin_option),
+        .merge_output = cli_given(args, &merge_output),
+        .timeout_ms = (uint64_t)cli_number(args, &timeout, 0),
+        .retries = (uint32_t)cli_number(args, &retries, 0),
+        .backoff_ms = cli_pause_ms(args, &backoff),
+        .priority = (int32_t)cli_number(args, &priority, 0),
+        .delay_ms = (uint64_t)cli_number(args, &delay, 0),
+    };
+    read_dependencies(args, task);
+    task->spec.use = cli_uses_read(args, &use, &task->spec.use_count);
+}
+
+void cli_task_read(const cli_args *args, cli_task *task)
+{
+    cli_task_read_options(args, task);
+    for (size_t i = 0; i < task->spec.after_count; i++)
+        ((tf_dependency *)task->spec.after)[i].ref = cli_ref(task->after_text[i]);
+    task->spec.argv = args->operands;
+    if (task->spec.shell) {
+        task->shell_argv[0] = task->line = cli_join(args->operands, " ");
+        task->spec.argv = task->shell_argv;
+    }
+}
+
+void cli_task_free(cli_task *task)
+{
+    cli_uses_free(task->spec.use, task->spec.use_count);
+    free((void *)task->spec.after);
+    free((void *)task->spec.env);
+    free(task->after_text);
+    free(task->line);
+    free(task->input);
+}
+
+void cli_note_receipt(const tf_task_spec *spec, tf_receipt receipt)
+{
+    if (receipt.differs)
+        cli_note("key \"%s\" belongs to task %" PRIu64 ", which has another command or directory "
+                 "and %s; nothing new runs",
+                 spec->key, receipt.id, receipt.done ? "has succeeded" : "is working");
+}

@@ -1,0 +1,136 @@
+#include "common/units.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#define SECOND_US INT64_C(1000000)
+#define DAY_MS INT64_C(86400000)
+#define MAX_DURATION_MS (36500 * DAY_MS)
+#define DIGITS "0123456789"
+
+bool cli_parse_number(const char *text, int64_t *number)
+{
+    if (!isdigit((unsigned char)text[*text == '-' || *text == '+']))
+        return false;
+    char *end = NULL;
+    errno = 0;
+    *number = strtoll(text, &end, 10);
+    return errno == 0 && !*end;
+}
+
+static int64_t unit_ms(const char *suffix)
+{
+    static const struct {
+        char suffix[3];
+        int64_t ms;
+    } units[] = {{"", 1000}, {"ms", 1}, {"s", 1000}, {"m", 60000}, {"h", 3600000}, {"d", DAY_MS}};
+    for (size_t i = 0; i < sizeof units / sizeof *units; i++)
+        if (strcmp(suffix, units[i].suffix) == 0)
+            return units[i].ms;
+    return 0;
+}
+
+/* In whole numbers, since as a double 1.1 seconds round up to 1101 ms. */
+bool cli_parse_duration(const char *text, int64_t *ms)
+{
+    size_t whole = strspn(text, DIGITS);
+    const char *fraction = text + whole + (text[whole] == '.');
+    size_t decimals = strspn(fraction, DIGITS);
+    int64_t unit = unit_ms(fraction + decimals);
+    if (whole + decimals == 0 || unit == 0)
+        return false;
+
+    int64_t total = 0;
+    for (size_t i = 0; i < whole && total <= MAX_DURATION_MS; i++)
+        total = total * 10 + (text[i] - '0') * unit;
+    int64_t part = 0;
+    for (size_t i = decimals; i > 0; i--)
+        part = (part + (fraction[i - 1] - '0') * unit + 9) / 10;
+    *ms = total + part;
+    return *ms <= MAX_DURATION_MS;
+}
+
+const char *cli_show_duration(int64_t us, char text[CLI_UNIT_SIZE])
+{
+    int64_t s = us / SECOND_US;
+    if (us < 1000)
+        (void)snprintf(text, CLI_UNIT_SIZE, "%" PRId64 "us", us < 0 ? 0 : us);
+    else if (s < 1)
+        (void)snprintf(text, CLI_UNIT_SIZE, "%" PRId64 "ms", us / 1000);
+    else if (s < 60)
+        (void)snprintf(text, CLI_UNIT_SIZE, "%" PRId64 ".%" PRId64 "s", s, us / 100000 % 10);
+    else if (s < 3600)
+        (void)snprintf(text, CLI_UNIT_SIZE, "%" PRId64 "m%02" PRId64 "s", s / 60, s % 60);
+    else if (s < 86400)
+        (void)snprintf(text, CLI_UNIT_SIZE, "%" PRId64 "h%02" PRId64 "m", s / 3600, s / 60 % 60);
+    else
+        (void)snprintf(text, CLI_UNIT_SIZE, "%" PRId64 "d%02" PRId64 "h", s / 86400, s / 3600 % 24);
+    return text;
+}
+
+const char *cli_show_bytes(uint64_t bytes, char text[CLI_UNIT_SIZE])
+{
+    if (bytes < 1024) {
+        (void)snprintf(text, CLI_UNIT_SIZE, "%" PRIu64 " B", bytes);
+        return text;
+    }
+    const char *prefix = "KMGTPE";
+    double amount = (double)bytes / 1024;
+    for (; amount >= 1024; prefix++)
+        amount /= 1024;
+    (void)snprintf(text, CLI_UNIT_SIZE, "%.1f %ciB", amount, *prefix);
+    return text;
+}
+
+const char *cli_show_local_time(int64_t us, char text[CLI_UNIT_SIZE])
+{
+    time_t seconds = (time_t)(us / SECOND_US);
+    struct tm parts;
+    (void)strftime(text, CLI_UNIT_SIZE, "%F %T", localtime_r(&seconds, &parts));
+    return text;
+}
+
+const char *cli_show_utc_time(int64_t us, char text[CLI_UNIT_SIZE])
+{
+    time_t seconds = (time_t)(us / SECOND_US);
+    struct tm parts;
+    size_t length = strftime(text, CLI_UNIT_SIZE, "%FT%T", gmtime_r(&seconds, &parts));
+    (void)snprintf(text + length, CLI_UNIT_SIZE - length, ".%06" PRId64 "Z", us % SECOND_US);
+    return text;
+}
+
+const char *cli_show_count(uint64_t count, char text[CLI_UNIT_SIZE])
+{
+    (void)snprintf(text, CLI_UNIT_SIZE, "%" PRIu64, count);
+    return text;
+}
+
+const char *cli_show_run_time(const tf_result *result, char text[CLI_UNIT_SIZE])
+{
+    int64_t end_us = result->state == TF_RUNNING ? cli_now_us() : result->finished_at_us;
+    *text = '\0';
+    return result->started_at_us && end_us ? cli_show_duration(end_us - result->started_at_us, text)
+                                           : text;
+}
+
+static int64_t clock_us(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * SECOND_US + now.tv_nsec / 1000;
+}
+
+int64_t cli_now_us(void)
+{
+    return clock_us(CLOCK_REALTIME);
+}
+
+int64_t cli_monotonic_ms(void)
+{
+    return clock_us(CLOCK_MONOTONIC) / 1000;
+}

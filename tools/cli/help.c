@@ -1,0 +1,177 @@
+#include "help.h"
+
+#include "commands.h"
+#include "common/memory.h"
+#include "common/output.h"
+#include "common/parse.h"
+#include "common/report.h"
+#include "common/task_options.h"
+#include "topics.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define WIDTH 80
+#define TERM_WIDTH 22
+
+/* Goes on from `column`, and starts each further line at `indent`. */
+static void print_wrapped(const char *text, int column, int indent)
+{
+    while (*text) {
+        int length = (int)strcspn(text, " \n");
+        if (column > indent && column + 1 + length > WIDTH) {
+            cli_print("\n%*s", indent, "");
+            column = indent;
+        }
+        int gap = column > indent;
+        cli_print("%*s%.*s", gap, "", length, text);
+        column += gap + length;
+        text += length;
+        if (*text == '\n') {
+            cli_print("\n\n%*s", indent, "");
+            column = indent;
+        }
+        text += *text != '\0';
+    }
+    cli_print("\n");
+}
+
+static void print_paragraphs(const char *text)
+{
+    if (!text)
+        return;
+    cli_print("\n");
+    print_wrapped(text, 0, 0);
+}
+
+static void print_term(const char *term, const char *meaning)
+{
+    int room = TERM_WIDTH - 4;
+    if ((int)strlen(term) <= room)
+        cli_print("  %-*s  ", room, term);
+    else
+        cli_print("  %s\n%*s", term, TERM_WIDTH, "");
+    print_wrapped(meaning, TERM_WIDTH, TERM_WIDTH);
+}
+
+char *cli_option_synopsis(const cli_option *option)
+{
+    const char letter[] = {option->letter ? '-' : '\0', option->letter, ',', ' ', '\0'};
+    return cli_format("%s--%s%s%s", letter, option->name, option->value ? " " : "",
+                      option->value ? option->value : "");
+}
+
+char *cli_option_help(const cli_option *option)
+{
+    if (!option->choices)
+        return cli_format("%s", option->help);
+    char *choices = cli_join_choices(option->choices);
+    char *help = cli_format("%s: %s", option->help, choices);
+    free(choices);
+    return help;
+}
+
+static void print_options(const char *title, const cli_option *const *options)
+{
+    if (!options)
+        return;
+    cli_print("\n%s:\n", title);
+    for (; *options; options++) {
+        char *synopsis = cli_option_synopsis(*options);
+        char *help = cli_option_help(*options);
+        print_term(synopsis, help);
+        free(help);
+        free(synopsis);
+    }
+}
+
+static void print_examples(const cli_example *examples)
+{
+    if (examples)
+        cli_print("\nExamples:\n");
+    for (; examples && examples->line; examples++)
+        cli_print("  # %s\n  %s\n", examples->purpose, examples->line);
+}
+
+/* A NULL group stands for all commands. */
+static void print_commands(const char *group)
+{
+    cli_print("\nCommands:\n");
+    for (const cli_command *const *command = cli_commands; *command; command++)
+        if (!group || cli_name_within(*command, group))
+            print_term((*command)->name, (*command)->summary);
+}
+
+void cli_help_overview(void)
+{
+    cli_print("Usage: tf-cli COMMAND [OPTIONS] [ARGUMENTS]\n       tf-cli --version\n");
+    print_paragraphs(cli_introduction);
+    print_commands(NULL);
+    cli_print("\nTopics:\n");
+    for (const cli_topic *topic = cli_topics; topic->name; topic++)
+        print_term(topic->name, topic->title);
+    print_examples(cli_first_examples);
+    cli_print("\n\"tf-cli help NAME\" describes a command or a topic.\n");
+}
+
+void cli_help_on_group(const char *group)
+{
+    cli_print("Usage: tf-cli %s COMMAND [OPTIONS] [ARGUMENTS]\n", group);
+    print_commands(group);
+    cli_print("\n\"tf-cli help %s COMMAND\" describes a command.\n", group);
+}
+
+void cli_help_on_command(const cli_command *command)
+{
+    const char *usage = command->usage ? command->usage : "";
+    cli_print("tf-cli %s: %s\n\nUsage: tf-cli %s%s%s\n", command->name, command->summary,
+              command->name, *usage ? " " : "", usage);
+    print_paragraphs(command->details);
+    print_options("Options", command->options);
+    print_options("Task options", command->task_options ? cli_task_options : NULL);
+    print_examples(command->examples);
+}
+
+static bool help_on_topic(const char *name)
+{
+    const cli_topic *topic = cli_topics;
+    while (topic->name && strcmp(topic->name, name) != 0)
+        topic++;
+    if (!topic->name)
+        return false;
+    cli_print("%s\n", topic->title);
+    print_paragraphs(topic->details);
+    cli_print("\n");
+    for (const cli_term *term = topic->terms; term->term; term++)
+        print_term(term->term, term->meaning);
+    return true;
+}
+
+static int run(const cli_args *args)
+{
+    size_t used = 0;
+    const cli_command *command = cli_find_command(args->operands, args->operand_count, &used);
+    if (command)
+        cli_help_on_command(command);
+    else if (args->operand_count == 0)
+        cli_help_overview();
+    else if (cli_is_group(args->operands[0]))
+        cli_help_on_group(args->operands[0]);
+    else if (!help_on_topic(args->operands[0])) {
+        cli_report_command(NULL);
+        cli_usage_error("there is no command or topic \"%s\"", args->operands[0]);
+    }
+    return CLI_EXIT_OK;
+}
+
+const cli_command cli_help_command = {
+    .name = "help",
+    .usage = "[COMMAND | TOPIC]",
+    .summary = "describe a command or a topic",
+    .details = "Every command also takes --help.",
+    .operands = CLI_TEXT,
+    .max_operands = 2,
+    .examples = CLI_EXAMPLES({"see the options of a command", "tf-cli help queue set"},
+                             {"look up an exit code", "tf-cli help exit-codes"}),
+    .run = run,
+};

@@ -1,0 +1,228 @@
+#include "commands.h"
+#include "common/connect.h"
+#include "common/json.h"
+#include "common/memory.h"
+#include "common/report.h"
+#include "common/table.h"
+#include "common/task_options.h"
+#include "common/text.h"
+#include "common/units.h"
+
+#include <stdlib.h>
+
+static const cli_option workers = {.name = "workers",
+                                   .kind = CLI_NUMBER,
+                                   .value = "N",
+                                   .help = "run up to N tasks at once",
+                                   .min = 1,
+                                   .max = UINT32_MAX};
+static const cli_option capacity = {
+    .name = "capacity", .kind = CLI_NUMBER, .value = "N", .help = "let up to N tasks wait"};
+static const cli_option launcher = {
+    .name = "launcher",
+    .kind = CLI_TEXT,
+    .value = "LINE",
+    .help = "start each runner through this shell line, such as an srun command; '' removes it"};
+static const cli_option idle = {.name = "idle",
+                                .kind = CLI_DURATION,
+                                .value = "D",
+                                .help = "release a runner or a warm worker that is idle this long",
+                                .min = 1};
+static const cli_option worker = {
+    .name = "worker",
+    .help = "keep CMD running, one copy per slot, and send tasks to it as requests"};
+static const cli_option no_worker = {.name = "no-worker", .help = "go back to running commands"};
+static const cli_option window = {
+    .name = "window",
+    .kind = CLI_NUMBER,
+    .value = "N",
+    .help = "send a warm worker up to N requests ahead of its answers (default 1)",
+    .min = 1,
+    .max = UINT32_MAX};
+static const cli_option use = {.name = "use",
+                               .kind = CLI_RESOURCE,
+                               .value = "NAME=N",
+                               .help = "each copy of CMD holds N of a resource; may be repeated"};
+static const cli_option all = {.name = "all", .help = "every queue"};
+
+static int run_set(const cli_args *args)
+{
+    bool warm = cli_given(args, &worker);
+    cli_exclude(args, &worker, &no_worker);
+    if (warm && args->operand_count == 1)
+        cli_usage_error("--worker needs a command: --worker -- CMD ARG...");
+    if (!warm && args->operand_count > 1)
+        cli_usage_error("unexpected argument \"%s\"; a command needs --worker", args->operands[1]);
+    if (!warm && cli_given(args, &use))
+        cli_usage_error("--use goes with --worker; other tasks take their own --use");
+    tf_queue_options options = {
+        .workers = (uint32_t)cli_number(args, &workers, 0),
+        .set_capacity = cli_given(args, &capacity),
+        .capacity = (uint64_t)cli_number(args, &capacity, 0),
+        .window = (uint32_t)cli_number(args, &window, 0),
+        .idle_ms = (uint64_t)cli_number(args, &idle, 0),
+        .launcher = cli_text(args, &launcher),
+        .program = warm || cli_given(args, &no_worker) ? args->operands + 1 : NULL,
+    };
+    options.use = cli_uses_read(args, &use, &options.use_count);
+    int exit_code = cli_check(tf_queue_set(cli_client(), args->operands[0], &options));
+    cli_uses_free(options.use, options.use_count);
+    return exit_code;
+}
+
+static char *detail_of(const tf_queue_info *queue)
+{
+    char *program = queue->program ? cli_quote(queue->program) : NULL;
+    const char *parts[][2] = {
+        {"", queue->problem}, {"worker: ", program}, {"launcher: ", queue->launcher}};
+    char *detail = cli_format("%s", "");
+    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
+        if (!parts[i][1] || !*parts[i][1])
+            continue;
+        char *longer =
+            cli_format("%s%s%s%s", detail, *detail ? "; " : "", parts[i][0], parts[i][1]);
+        free(detail);
+        detail = longer;
+    }
+    free(program);
+    return detail;
+}
+
+static void print_table(const tf_stats *stats)
+{
+    static const cli_column columns[] = {{.title = "QUEUE"},         {"STATE", .is_state = true},
+                                         {"WORKERS", .right = true}, {"RUNNING", .right = true},
+                                         {"QUEUED", .right = true},  {"CAPACITY", .right = true},
+                                         {.title = "DETAIL"}};
+    cli_table *table = cli_table_open(columns, sizeof columns / sizeof *columns);
+    for (size_t i = 0; i < stats->queue_count; i++) {
+        const tf_queue_info *queue = &stats->queues[i];
+        const char *state = queue->paused ? "paused" : stats->on_hold ? "on hold" : "active";
+        char numbers[4][CLI_UNIT_SIZE];
+        char *detail = detail_of(queue);
+        cli_table_add(table, (const char *[]){queue->name, state,
+                                              cli_show_count(queue->workers, numbers[0]),
+                                              cli_show_count(queue->counts.running, numbers[1]),
+                                              cli_show_count(queue->counts.queued, numbers[2]),
+                                              cli_show_count(queue->capacity, numbers[3]), detail});
+        free(detail);
+    }
+    cli_table_close(table);
+}
+
+static int run_list(const cli_args *args)
+{
+    tf_stats *stats = NULL;
+    tf_status status = tf_stats_get(cli_client(), &stats);
+    if (status != TF_OK)
+        return cli_check(status);
+    if (cli_given(args, &cli_json_option))
+        for (size_t i = 0; i < stats->queue_count; i++)
+            cli_json_print(cli_json_queue(&stats->queues[i]));
+    else
+        print_table(stats);
+    tf_stats_free(stats);
+    return CLI_EXIT_OK;
+}
+
+static int change(const cli_args *args, tf_status (*call)(tf_client *, const char *))
+{
+    if (cli_given(args, &all) == (args->operand_count > 0))
+        cli_usage_error("%s takes either a NAME or --all", args->command->name);
+    return cli_check(call(cli_client(), args->operands[0]));
+}
+
+static int run_pause(const cli_args *args)
+{
+    return change(args, tf_queue_pause);
+}
+
+static int run_resume(const cli_args *args)
+{
+    return change(args, tf_queue_resume);
+}
+
+static int run_release(const cli_args *args)
+{
+    return change(args, tf_queue_release);
+}
+
+static int run_remove(const cli_args *args)
+{
+    return change(args, tf_queue_remove);
+}
+
+const cli_command cli_queue_set_command = {
+    .name = "queue set",
+    .usage = "NAME [OPTIONS] [--worker -- CMD ARG...]",
+    .summary = "make a queue, or change one",
+    .details = "The change is stored and takes effect at once. What is not given stays as it is. "
+               "A launcher or a warm worker gets the directory and environment of this command.",
+    .options =
+        CLI_OPTIONS(&workers, &capacity, &launcher, &idle, &worker, &no_worker, &window, &use),
+    .operands = CLI_QUEUE,
+    .min_operands = 1,
+    .examples = CLI_EXAMPLES(
+        {"allow eight downloads at once", "tf-cli queue set downloads --workers 8"},
+        {"keep a model loaded", "tf-cli queue set model --workers 2 --worker -- python3 serve.py"},
+        {"run on a Slurm cluster",
+         "tf-cli queue set hpc --workers 64 --launcher 'srun -N1 -n1 --exact'"}),
+    .run = run_set,
+};
+
+const cli_command cli_queue_list_command = {
+    .name = "queue list",
+    .usage = "[--json]",
+    .summary = "show the queues",
+    .details = "DETAIL says why a queue's launcher or warm worker does not start.",
+    .options = CLI_OPTIONS(&cli_json_option),
+    .examples = CLI_EXAMPLES({"see how full the queues are", "tf-cli queue list"}),
+    .run = run_list,
+};
+
+const cli_command cli_queue_pause_command = {
+    .name = "queue pause",
+    .usage = "NAME | --all",
+    .summary = "start no more of a queue's tasks",
+    .details = "Running tasks finish, and new ones are still accepted.",
+    .options = CLI_OPTIONS(&all),
+    .operands = CLI_QUEUE,
+    .max_operands = 1,
+    .examples = CLI_EXAMPLES({"hold everything back", "tf-cli queue pause --all"}),
+    .run = run_pause,
+};
+
+const cli_command cli_queue_resume_command = {
+    .name = "queue resume",
+    .usage = "NAME | --all",
+    .summary = "let a paused queue start tasks again",
+    .options = CLI_OPTIONS(&all),
+    .operands = CLI_QUEUE,
+    .max_operands = 1,
+    .examples = CLI_EXAMPLES({"carry on after maintenance", "tf-cli queue resume --all"}),
+    .run = run_resume,
+};
+
+const cli_command cli_queue_release_command = {
+    .name = "queue release",
+    .usage = "NAME | --all",
+    .summary = "end a queue's runners and warm workers once idle",
+    .details = "This frees their memory, resources and cluster allocations. They start again when "
+               "a task needs them.",
+    .options = CLI_OPTIONS(&all),
+    .operands = CLI_QUEUE,
+    .max_operands = 1,
+    .examples = CLI_EXAMPLES({"unload a model", "tf-cli queue release model"}),
+    .run = run_release,
+};
+
+const cli_command cli_queue_remove_command = {
+    .name = "queue remove",
+    .usage = "NAME",
+    .summary = "remove a queue that has no unfinished task",
+    .operands = CLI_QUEUE,
+    .min_operands = 1,
+    .max_operands = 1,
+    .examples = CLI_EXAMPLES({"drop a queue", "tf-cli queue remove downloads"}),
+    .run = run_remove,
+};

@@ -1,0 +1,130 @@
+#include "commands.h"
+#include "common/connect.h"
+#include "common/json.h"
+#include "common/memory.h"
+#include "common/report.h"
+#include "common/table.h"
+#include "common/text.h"
+#include "common/units.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const cli_option amount = {
+    .name = "amount", .kind = CLI_NUMBER, .value = "N", .help = "there are N units, all alike"};
+static const cli_option items = {
+    .name = "items", .kind = CLI_TEXT, .value = "A,B", .help = "there are these named units"};
+static const cli_option env = {.name = "env",
+                               .kind = CLI_TEXT,
+                               .value = "VAR",
+                               .help = "give a task its items in this variable, joined by commas"};
+
+/* Cuts `list` into the items. The caller frees the array. */
+static const char **split_items(char *list)
+{
+    const char **names = cli_array(strlen(list) + 2, sizeof *names);
+    for (size_t i = 0; list; i++) {
+        char *name = strsep(&list, ",");
+        name += strspn(name, " ");
+        for (size_t end = strlen(name); end > 0 && name[end - 1] == ' '; end--)
+            name[end - 1] = '\0';
+        if (!*name)
+            cli_usage_error("--items has an empty item");
+        names[i] = name;
+    }
+    return names;
+}
+
+static int run_set(const cli_args *args)
+{
+    if (cli_given(args, &amount) == cli_given(args, &items))
+        cli_usage_error("resource set takes either --amount or --items");
+    cli_exclude(args, &amount, &env);
+    char *list = cli_given(args, &items) ? cli_need(strdup(cli_text(args, &items))) : NULL;
+    const char **names = list ? split_items(list) : NULL;
+    tf_resource resource = {.name = args->operands[0],
+                            .amount = (uint64_t)cli_number(args, &amount, 0),
+                            .items = names,
+                            .env = cli_text(args, &env)};
+    int exit_code = cli_check(tf_resource_set(cli_client(), &resource));
+    free(names);
+    free(list);
+    return exit_code;
+}
+
+static void print_table(const tf_stats *stats)
+{
+    static const cli_column columns[] = {{.title = "RESOURCE"},
+                                         {"AMOUNT", .right = true},
+                                         {"IN USE", .right = true},
+                                         {.title = "VARIABLE"},
+                                         {.title = "ITEMS"}};
+    cli_table *table = cli_table_open(columns, sizeof columns / sizeof *columns);
+    for (size_t i = 0; i < stats->resource_count; i++) {
+        const tf_resource *resource = &stats->resources[i];
+        char total[CLI_UNIT_SIZE];
+        char in_use[CLI_UNIT_SIZE];
+        char *names = resource->items ? cli_join(resource->items, ",") : NULL;
+        cli_table_add(table, (const char *[]){
+                                 resource->name, cli_show_count(resource->amount, total),
+                                 cli_show_count(resource->in_use, in_use), resource->env, names});
+        free(names);
+    }
+    cli_table_close(table);
+}
+
+static int run_list(const cli_args *args)
+{
+    tf_stats *stats = NULL;
+    tf_status status = tf_stats_get(cli_client(), &stats);
+    if (status != TF_OK)
+        return cli_check(status);
+    if (cli_given(args, &cli_json_option))
+        for (size_t i = 0; i < stats->resource_count; i++)
+            cli_json_print(cli_json_resource(&stats->resources[i]));
+    else
+        print_table(stats);
+    tf_stats_free(stats);
+    return CLI_EXIT_OK;
+}
+
+static int run_remove(const cli_args *args)
+{
+    return cli_check(tf_resource_remove(cli_client(), args->operands[0]));
+}
+
+const cli_command cli_resource_set_command = {
+    .name = "resource set",
+    .usage = "NAME --amount N | --items A,B [--env VAR]",
+    .summary = "make something that tasks share, or change it",
+    .details = "A task of any queue takes its share with --use NAME=N, and waits until that much "
+               "is free. A task that asks for more than there is in all is refused.",
+    .options = CLI_OPTIONS(&amount, &items, &env),
+    .operands = CLI_RESOURCE,
+    .min_operands = 1,
+    .max_operands = 1,
+    .examples = CLI_EXAMPLES({"give each task a GPU of its own",
+                              "tf-cli resource set gpu --items 0,1 --env CUDA_VISIBLE_DEVICES"},
+                             {"share out 64 GB", "tf-cli resource set memory_gb --amount 64"}),
+    .run = run_set,
+};
+
+const cli_command cli_resource_list_command = {
+    .name = "resource list",
+    .usage = "[--json]",
+    .summary = "show the resources, and how much is in use",
+    .options = CLI_OPTIONS(&cli_json_option),
+    .examples = CLI_EXAMPLES({"see whether a GPU is free", "tf-cli resource list"}),
+    .run = run_list,
+};
+
+const cli_command cli_resource_remove_command = {
+    .name = "resource remove",
+    .usage = "NAME",
+    .summary = "remove a resource that no task needs",
+    .operands = CLI_RESOURCE,
+    .min_operands = 1,
+    .max_operands = 1,
+    .examples = CLI_EXAMPLES({"drop a resource", "tf-cli resource remove memory_gb"}),
+    .run = run_remove,
+};

@@ -1,0 +1,42 @@
+#include "commands.h"
+#include "common/connect.h"
+#include "common/output.h"
+#include "common/refs.h"
+#include "common/report.h"
+
+#include <inttypes.h>
+
+static const cli_option failed = {.name = "failed",
+                                  .help = "every failed task; not those that a user cancelled"};
+
+static bool print_id(uint64_t task, void *user)
+{
+    *(bool *)user = true;
+    cli_print("%" PRIu64 "\n", task);
+    return true;
+}
+
+static int run(const cli_args *args)
+{
+    tf_selection selection = cli_selection(args, &failed);
+    bool any = false;
+    tf_status status = tf_retry(cli_client(), &selection, print_id, &any);
+    if (status == TF_OK && !any)
+        cli_note("there is nothing to retry");
+    cli_selection_free(&selection);
+    return cli_check(status);
+}
+
+const cli_command cli_retry_command = {
+    .name = "retry",
+    .usage = "[--queue Q] REF... | --failed",
+    .summary = "run unsuccessful tasks again, and print the new ids",
+    .details = "Each new task has the command, directory, environment and batch of the one that it "
+               "supersedes. Tasks that were skipped because of that one run again too. Asking "
+               "twice does no more than asking once.",
+    .options = CLI_OPTIONS(&failed, &cli_only_queue_option),
+    .operands = CLI_REF,
+    .examples = CLI_EXAMPLES({"redo a step, and the steps after it", "tf-cli retry 17"},
+                             {"finish a batch", "tf-cli retry batch:3 && tf-cli wait batch:3"}),
+    .run = run,
+};

@@ -1,0 +1,91 @@
+#include "commands.h"
+#include "common/connect.h"
+#include "common/guard.h"
+#include "common/input.h"
+#include "common/output.h"
+#include "common/report.h"
+
+#include <inttypes.h>
+
+static int follow(tf_future *future)
+{
+    uint64_t id = tf_future_id(future);
+    tf_status status = tf_future_follow(future, TF_FOREVER, cli_output_sink, NULL);
+    if (status == TF_STOPPED && !cli_guard_tripped())
+        cli_note("task %" PRIu64 " was not cancelled; read its output with: tf-cli logs %" PRIu64,
+                 id, id);
+    if (status == TF_PRUNED && tf_future_receipt(future).done)
+        return cli_error("task %" PRIu64 " has succeeded, but its output was pruned; use "
+                         "--no-replay to go on without it, or \"key forget\" to run it again",
+                         id);
+    const tf_result *result = NULL;
+    if (status == TF_OK)
+        status = tf_future_wait(future, TF_FOREVER, &result);
+    if (status != TF_OK)
+        return cli_check(status);
+
+    /* A command that chose its exit code has said what it had to say. */
+    bool speaks_for_itself = result->reason == TF_REASON_EXIT && !result->error;
+    if (result->state != TF_SUCCEEDED && !speaks_for_itself)
+        cli_note_result(id, result);
+    return cli_result_exit(result);
+}
+
+static int submit_and_follow(const tf_task_spec *spec, bool replay)
+{
+    tf_client *client = cli_client();
+    cli_guard_start();
+    tf_future *future = NULL;
+    tf_status status = tf_submit(client, spec, &future);
+    if (status != TF_OK) {
+        int exit_code = cli_check(status);
+        cli_guard_own(NULL);
+        return exit_code;
+    }
+    tf_receipt receipt = tf_future_receipt(future);
+    tf_ref created = {.kind = TF_REF_TASK, .id = receipt.id};
+    cli_guard_own(receipt.joined ? NULL : &created);
+    cli_note_receipt(spec, receipt);
+    int exit_code = receipt.done && !replay ? CLI_EXIT_OK : follow(future);
+    tf_future_unref(future);
+    return exit_code;
+}
+
+static int run(const cli_args *args)
+{
+    cli_task task;
+    cli_task_read(args, &task);
+    bool input_given = task.spec.stdin_path != NULL;
+    if (input_given)
+        cli_input_store(&task);
+    else
+        cli_input_pass_file(&task);
+    int exit_code = submit_and_follow(&task.spec, !cli_given(args, &cli_no_replay_option));
+    if (!input_given && cli_input_is_unread())
+        cli_note("the data on standard input was not given to the task; pass it with --stdin -");
+    cli_task_free(&task);
+    return exit_code;
+}
+
+const cli_command cli_run_command = {
+    .name = "run",
+    .usage = "[OPTIONS] -- CMD ARG...",
+    .summary = "run a task, show its output and exit as it did",
+    .details =
+        "Submits the task, as submit does, and streams both of its outputs. If its key has already "
+        "succeeded, the saved output is printed instead; output that has been pruned is an error.\n"
+        "Input redirected from a file is passed on. A pipe is read only with --stdin -, because "
+        "CI systems and ssh leave pipes open for ever.\n"
+        "INT, TERM or a broken output pipe cancels the task, unless it was joined by its key. A "
+        "second signal leaves without waiting for the task to end. After HUP or KILL the task "
+        "runs on.",
+    .options = CLI_OPTIONS(&cli_no_replay_option),
+    .task_options = true,
+    .operands = CLI_PROGRAM,
+    .min_operands = 1,
+    .examples = CLI_EXAMPLES(
+        {"wait for a free worker, then run the tests", "tf-cli run --timeout 10m -- make test"},
+        {"do the work once, however many scripts ask", "tf-cli run --key deps -- make deps"},
+        {"give the task piped input", "ls | tf-cli run --stdin - -- wc -l"}),
+    .run = run,
+};

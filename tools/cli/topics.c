@@ -1,0 +1,82 @@
+#include "topics.h"
+
+const char cli_introduction[] =
+    "tf-cli gives commands to a TaskForge server, which stores them, runs them on a fixed number "
+    "of workers and keeps their results. It starts the local server when none runs.\n"
+    "Data goes to standard output, and all else to standard error.";
+
+const cli_example cli_first_examples[] = {
+    {"run a command on the next free worker", "tf-cli run -- make test"},
+    {"queue a command, and read its output later",
+     "id=$(tf-cli submit -- make); tf-cli logs --follow \"$id\""},
+    {"compress every log, four at a time", "tf-cli map -j 4 -- gzip ::: *.log"},
+    {NULL, NULL},
+};
+
+static const cli_term values[] = {
+    {"REF", "a task's id, such as 17; key:NAME; or batch:ID. An id is never reused"},
+    {"D", "a duration: 500ms, 30s, 5m, 2h, 1d, or bare seconds such as 1.5"},
+    {"Q, NAME", "the name of a queue or a resource: up to 64 of A-Z a-z 0-9 . _ -"},
+    {NULL, NULL},
+};
+
+static const cli_term exit_codes[] = {
+    {"0", "success"},
+    {"the task's own", "from run, and from wait for one task; 128+N if signal N ended it"},
+    {"2", "wrong usage"},
+    {"75", "try later: queue_full, a server that is shutting down, or wait --timeout has passed"},
+    {"123", "not all succeeded: from map, and from wait for several tasks, a batch or --all"},
+    {"124", "the task passed its time limit"},
+    {"125", "TaskForge's own error: an unknown REF, no server, storage, output that cannot be "
+            "written, or a task that was lost or skipped"},
+    {"126, 127", "the command could not be executed, or could not be found"},
+    {"130", "the task was cancelled"},
+    {"141", "the reader of the output has gone"},
+    {NULL, NULL},
+};
+
+static const cli_term variables[] = {
+    {"TASKFORGE_HOME", "the state folder; by default $XDG_STATE_HOME/taskforge, or "
+                       "~/.local/state/taskforge"},
+    {"TASKFORGE_SERVER", "a remote server, as tls+tcp://HOST:PORT"},
+    {"TASKFORGE_TLS", "the credentials for that server, from tls issue"},
+    {"NO_COLOR", "turns colour off; there is none outside a terminal"},
+    {"TASKFORGE_TASK_ID", "set for a task: its id"},
+    {"TASKFORGE_ATTEMPT", "set for a task: which attempt this is, from 1"},
+    {"TASKFORGE_SLOT", "set for a task: which of its queue's workers runs it, from 1"},
+    {NULL, NULL},
+};
+
+static const cli_term fields[] = {
+    {"id, queue", "the task's id, and the name of its queue"},
+    {"state", "queued, running, succeeded, failed or cancelled"},
+    {"reason", "why it did not succeed: exit, signal, timeout, spawn, lost, dependency, output "
+               "(which could not be saved), cancel or shutdown"},
+    {"exit_code, signal", "how its command ended"},
+    {"error", "the cause in words, where the reason does not say it all"},
+    {"argv, cwd", "its command and directory; its environment is never shown"},
+    {"key, label, priority, retries", "as they were submitted"},
+    {"batch, record", "its batch, and its position there, from 1"},
+    {"attempts", "how many times it has started"},
+    {"retry_of, superseded_by", "the task that it replaces, and the one that replaces it"},
+    {"waiting_for", "in words, why it has not started or not ended"},
+    {"submitted_at, started_at, finished_at", "UTC times, such as 2027-01-02T09:00:00.123456Z"},
+    {"user_seconds, system_seconds, max_rss_bytes", "CPU time and peak memory"},
+    {"stdout_bytes, stderr_bytes", "the sizes of its outputs"},
+    {"host, slot", "the machine and the worker that ran it"},
+    {"pruned", "true if only its key remembers it"},
+    {"earlier", "from status only: the result of each attempt before the last"},
+    {"seq", "from watch only: its place in the order of completions"},
+    {NULL, NULL},
+};
+
+const cli_topic cli_topics[] = {
+    {"values", "References, durations and names", NULL, "Value", values},
+    {"exit-codes", "Exit codes", NULL, "Code", exit_codes},
+    {"environment", "Environment", NULL, "Variable", variables},
+    {"json", "A task in JSON",
+     "With --json, a task is one object on one line. A field that has no value is null. A byte "
+     "that is not UTF-8 appears as U+FFFD.",
+     "Field", fields},
+    {NULL, NULL, NULL, NULL, NULL},
+};
