@@ -1,7 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(tf_client OBJECT ${sources})
 target_include_directories(tf_client PUBLIC include)
-target_link_libraries(tf_client PUBLIC tf_proto nng::nng Threads::Threads)
+target_link_libraries(tf_client PUBLIC tf_proto nng::nng Threads::Threads PkgConfig::JANSSON)
 
 add_library(taskforge SHARED $<TARGET_OBJECTS:tf_client>)
 set_target_properties(taskforge PROPERTIES VERSION ${PROJECT_VERSION}
@@ -21,5 +21,6 @@ foreach(library taskforge taskforge_static)
                                $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
                                $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
     target_link_libraries(${library} PRIVATE $<BUILD_INTERFACE:tf_proto>
-                          $<BUILD_INTERFACE:nng::nng> Threads::Threads)
+                          $<BUILD_INTERFACE:nng::nng> $<BUILD_INTERFACE:PkgConfig::JANSSON>
+                          Threads::Threads)
 endforeach()

@@ -3,7 +3,7 @@
 include(CMakePackageConfigHelpers)
 
 # What a program that links libtaskforge.a must link too.
-set(static_needs protobuf-c mbedtls mbedx509 mbedcrypto)
+set(static_needs protobuf-c jansson mbedtls mbedx509 mbedcrypto)
 if(nng_FOUND)
     list(PREPEND static_needs nng)
 endif()

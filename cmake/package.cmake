@@ -13,5 +13,5 @@ set(CPACK_DEBIAN_PACKAGE_SECTION utils)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libmbedtls-dev, libprotobuf-c-dev") # for the static library
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libjansson-dev, libmbedtls-dev, libprotobuf-c-dev") # for the static library
 include(CPack)
