@@ -4,7 +4,7 @@ include(CMakePackageConfigHelpers)
 
 # What a program that links libtaskforge.a must link too.
 set(static_needs protobuf-c jansson mbedtls mbedx509 mbedcrypto)
-if(nng_FOUND)
+if(TF_SYSTEM_NNG)
     list(PREPEND static_needs nng)
 endif()
 foreach(library IN LISTS static_needs)

@@ -1,9 +1,10 @@
-# Provides nng::nng. Before 1.10, a client that is killed can stop a listener or wedge nng_close(),
-# so an older system copy is passed over and 1.10.1 is built statically instead.
+# Provides nng::nng: version 1.10.1, mended as below and linked statically. Before 1.10, a client
+# that is killed can stop a listener or wedge nng_close(), so no older system copy is taken.
 set(TF_NNG_ARCHIVE "" CACHE FILEPATH "A local source archive of nng 1.10.1, for offline builds")
+option(TF_SYSTEM_NNG "Link the system's nng, 1.10 or later, instead of building it" OFF)
 
-find_package(nng 1.10...<2 CONFIG QUIET)
-if(nng_FOUND)
+if(TF_SYSTEM_NNG)
+    find_package(nng 1.10...<2 CONFIG REQUIRED)
     return()
 endif()
 
@@ -25,6 +26,15 @@ endif()
 include(FetchContent)
 FetchContent_Declare(nng ${nng_source} DOWNLOAD_EXTRACT_TIMESTAMP ON)
 FetchContent_Populate(nng)
+
+# nng answers a time-out on a TLS send by aborting the TCP send under it. During the handshake there
+# is none, so a peer that stays silent would hold its descriptor for ever. End the connection.
+set(tls_path ${nng_SOURCE_DIR}/src/supplemental/tls/tls_common.c)
+file(READ ${tls_path} tls_text)
+string(REPLACE "nni_aio_abort(&conn->tcp_send, rv);" "tls_tcp_error(conn, rv);" mended "${tls_text}")
+if(NOT mended STREQUAL tls_text)
+    file(WRITE ${tls_path} "${mended}")
+endif()
 
 set(CMAKE_POLICY_DEFAULT_CMP0077 NEW)
 set(BUILD_SHARED_LIBS OFF)
