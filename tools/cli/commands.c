@@ -5,6 +5,7 @@
 const cli_command *const cli_commands[] = {
     &cli_submit_command,
     &cli_run_command,
+    &cli_map_command,
     &cli_wait_command,
     &cli_status_command,
     &cli_list_command,

@@ -6,6 +6,7 @@
 
 extern const cli_command cli_submit_command;
 extern const cli_command cli_run_command;
+extern const cli_command cli_map_command;
 extern const cli_command cli_wait_command;
 extern const cli_command cli_status_command;
 extern const cli_command cli_list_command;

@@ -1,0 +1,234 @@
+/* Follows the oldest unfinished tasks through a window of futures. A large window is looked over at
+ * intervals, so that no completion costs a wake-up; a small one wakes this thread itself. */
+#include "map/run.h"
+
+#include "common/guard.h"
+#include "common/memory.h"
+#include "common/report.h"
+#include "map/printer.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+
+enum { WINDOW = 8192, SMALL_WINDOW = 128, INTERVAL_MS = 20, MAX_TAG_BYTES = 8 * 1024 * 1024 };
+
+typedef struct slot {
+    map_entry entry; /* owns its tag */
+    tf_future *future;
+    bool wakes;
+    const tf_result *result;
+} slot;
+
+typedef struct collector {
+    map_run *run;
+    map_printer printer;
+    map_cursor unseen;    /* the first entry that has not been in the window */
+    map_cursor unprinted; /* under -k, the first entry whose turn has not come */
+    size_t count;
+    size_t tag_bytes;
+    slot window[WINDOW]; /* in input order */
+    slot ended[WINDOW];
+    tf_ref refs[WINDOW];
+    tf_future *opened[WINDOW];
+} collector;
+
+/* For the library call that has just returned. */
+static bool check(collector *self, tf_status status)
+{
+    map_run *run = self->run;
+    if (status != TF_OK && !run->collector_exit) {
+        map_screen_take(&run->screen);
+        cli_check(status);
+        map_screen_give_back(&run->screen);
+        bool later = status == TF_ON_HOLD || status == TF_SHUTTING_DOWN;
+        run->collector_exit = later ? CLI_EXIT_TRY_LATER : CLI_EXIT_ERROR;
+    }
+    return status == TF_OK;
+}
+
+/* Prints an ended task if its turn has come. If not, the spool remembers that it has output. */
+static void deliver(collector *self, const map_entry *entry)
+{
+    if (!self->run->options->keep_order || entry->offset == self->unprinted.offset) {
+        self->unprinted.offset = entry->end;
+        if (entry->has_output)
+            check(self, map_printer_add(&self->printer, entry->task, entry->tag));
+    } else if (entry->has_output && !entry->ended) {
+        map_spool_mark_output(&self->run->spool, entry);
+    }
+}
+
+static size_t tag_size(const map_entry *entry)
+{
+    return entry->tag ? strlen(entry->tag) : 0;
+}
+
+static void release(collector *self, slot *done)
+{
+    self->tag_bytes -= tag_size(&done->entry);
+    free((void *)done->entry.tag);
+    tf_future_unref(done->future);
+}
+
+static bool can_refill(collector *self)
+{
+    return self->count <= WINDOW / 2 && self->tag_bytes < MAX_TAG_BYTES &&
+           self->unseen.offset < self->run->spool.size;
+}
+
+static void refill(collector *self)
+{
+    map_run *run = self->run;
+    size_t first = self->count;
+    map_entry entry;
+    for (size_t read = first; read < WINDOW && self->tag_bytes < MAX_TAG_BYTES &&
+                              map_spool_read(&run->spool, &self->unseen, run->spool.size, &entry);
+         read++) {
+        if (entry.ended) {
+            deliver(self, &entry);
+            continue;
+        }
+        entry.tag = entry.tag ? cli_need(strdup(entry.tag)) : NULL;
+        self->tag_bytes += tag_size(&entry);
+        self->refs[self->count - first] = (tf_ref){.kind = TF_REF_TASK, .id = entry.task};
+        self->window[self->count++] = (slot){.entry = entry};
+    }
+    size_t added = self->count - first;
+    if (added > 0 && check(self, tf_future_open_many(run->client, self->refs, added, self->opened)))
+        for (size_t i = 0; i < added; i++)
+            self->window[first + i].future = self->opened[i];
+}
+
+static int by_finish(const void *one, const void *other)
+{
+    const slot *a = one;
+    const slot *b = other;
+    if (a->result->finished_at_us != b->result->finished_at_us)
+        return a->result->finished_at_us < b->result->finished_at_us ? -1 : 1;
+    return a->entry.offset < b->entry.offset ? -1 : 1;
+}
+
+static void count_result(map_run *run, const slot *done)
+{
+    if (done->result->state == TF_FAILED && run->failed < MAP_FAILURES_SHOWN)
+        run->first_failures[run->failed] = done->entry.task;
+    run->failed += done->result->state == TF_FAILED;
+    run->cancelled += done->result->state == TF_CANCELLED;
+    if (run->options->halt && run->failed >= run->options->halt)
+        run->stop = run->halted = true;
+}
+
+static void harvest(collector *self)
+{
+    map_run *run = self->run;
+    size_t kept = 0;
+    size_t ended = 0;
+    for (slot *at = self->window; at < self->window + self->count; at++) {
+        tf_status status = at->future ? tf_future_wait(at->future, 0, &at->result) : TF_TIMED_OUT;
+        if (status != TF_TIMED_OUT && check(self, status))
+            self->ended[ended++] = *at;
+        else
+            self->window[kept++] = *at;
+    }
+    self->count = kept;
+    if (!run->options->keep_order)
+        qsort(self->ended, ended, sizeof *self->ended, by_finish);
+    for (slot *at = self->ended; at < self->ended + ended; at++) {
+        count_result(run, at);
+        at->entry.has_output = at->result->stdout_bytes > 0 || at->result->stderr_bytes > 0;
+        deliver(self, &at->entry);
+        release(self, at);
+    }
+    run->finished += ended;
+    if (run->options->halt && ended > 0)
+        (void)eventfd_write(run->wake_feeder, 1);
+}
+
+/* Every task before the first one in the window has ended. */
+static void print(collector *self)
+{
+    map_run *run = self->run;
+    uint64_t settled = self->count > 0 ? self->window[0].entry.offset : self->unseen.offset;
+    map_entry entry;
+    while (run->options->keep_order &&
+           map_spool_read(&run->spool, &self->unprinted, settled, &entry))
+        if (entry.has_output &&
+            !check(self, map_printer_add(&self->printer, entry.task, entry.tag)))
+            break;
+    check(self, map_printer_flush(&self->printer));
+    map_spool_release(&run->spool, settled);
+}
+
+/* A task that was joined by key belongs to someone else. */
+static void cancel_after_halt(collector *self)
+{
+    map_run *run = self->run;
+    tf_selection doomed = {.refs = self->refs};
+    for (size_t i = 0; i < self->count; i++) {
+        tf_task *task;
+        tf_ref ref = {.kind = TF_REF_TASK, .id = self->window[i].entry.task};
+        if (!check(self, tf_task_get(run->client, ref, &task)))
+            return;
+        if (task->batch == run->batch.id &&
+            (task->result.state == TF_QUEUED || run->options->halt_cancels))
+            self->refs[doomed.count++] = ref;
+        tf_task_free(task);
+    }
+    if (doomed.count > 0)
+        check(self, tf_cancel(run->client, &doomed, &(tf_cancel_options){.no_wait = true}, NULL));
+}
+
+static void wake(tf_future *future, void *user)
+{
+    (void)future;
+    (void)eventfd_write(((const map_run *)user)->wake_collector, 1);
+}
+
+static void sleep_until_news(collector *self)
+{
+    map_run *run = self->run;
+    int timeout_ms = map_show_progress(run);
+    if (can_refill(self))
+        return;
+    if (self->count > SMALL_WINDOW && !run->options->halt)
+        timeout_ms = INTERVAL_MS;
+    else
+        for (slot *at = self->window; at < self->window + self->count; at++)
+            at->wakes = at->wakes || check(self, tf_future_then(at->future, wake, run));
+    struct pollfd watched[] = {{.fd = run->wake_collector, .events = POLLIN},
+                               {.fd = cli_guard_tripped() ? -1 : cli_guard_fd(), .events = POLLIN}};
+    eventfd_t wakes;
+    if (!run->collector_exit && poll(watched, 2, timeout_ms) > 0)
+        (void)eventfd_read(run->wake_collector, &wakes);
+}
+
+void map_collect(map_run *run)
+{
+    collector *self = cli_array(1, sizeof *self);
+    self->run = run;
+    map_printer_init(&self->printer, run->client, &run->screen);
+    bool cancelled = false;
+    while (!run->collector_exit) {
+        bool fed = run->fed;
+        if (can_refill(self))
+            refill(self);
+        harvest(self);
+        bool all_seen = fed && self->unseen.offset == run->spool.size;
+        if (run->halted && all_seen && !cancelled) {
+            cancelled = true;
+            cancel_after_halt(self);
+        }
+        print(self);
+        if (run->collector_exit || (all_seen && self->count == 0))
+            break;
+        sleep_until_news(self);
+    }
+    for (size_t i = 0; i < self->count; i++)
+        release(self, &self->window[i]);
+    map_printer_free(&self->printer);
+    map_buffer_free(&self->unseen.block);
+    map_buffer_free(&self->unprinted.block);
+    free(self);
+}

@@ -1,0 +1,253 @@
+/* Submits the tasks in chunks. A chunk goes when it is full or when the input has nothing ready,
+ * and the first ones are small, so that work starts at once. */
+#include "map/run.h"
+
+#include "common/guard.h"
+#include "common/memory.h"
+#include "common/report.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/param.h>
+
+enum {
+    FIRST_CHUNK = 16,
+    MAX_CHUNK = 2048,
+    /* An argument that is too long to exec fills a chunk, so nothing after it is accepted. */
+    MAX_CHUNK_BYTES = 128 * 1024,
+    ROOM_WAIT_MS = 250,
+    /* A full queue this deep keeps its workers busy while room for a whole chunk builds up. */
+    DEEP_QUEUE = 16 * MAX_CHUNK,
+    DEEP_QUEUE_PAUSE_MS = 50,
+};
+
+typedef struct feeder {
+    map_run *run;
+    map_arena arena;
+    size_t count;
+    size_t chunk_size;
+    size_t offer;     /* how many to send at once; fewer when the queue has little room */
+    uint64_t deepest; /* how many were accepted before the queue was first full */
+    size_t streak;    /* tasks in a row that had already succeeded */
+    bool noted_difference;
+    bool gave_up;
+    tf_task_spec specs[MAX_CHUNK];
+    const char *tags[MAX_CHUNK];
+    uint64_t lines[MAX_CHUNK];
+    tf_future *futures[MAX_CHUNK];
+    tf_status statuses[MAX_CHUNK];
+    tf_ref keys[MAX_CHUNK];
+} feeder;
+
+static bool going(feeder *self)
+{
+    self->gave_up |= self->run->stop || cli_guard_tripped();
+    return !self->gave_up;
+}
+
+/* Sleeps until `fd` is readable, which it returns, or the collector or the guard has news. */
+static bool await(feeder *self, int fd, int timeout_ms)
+{
+    struct pollfd watched[] = {{.fd = fd, .events = POLLIN},
+                               {.fd = self->run->wake_feeder, .events = POLLIN},
+                               {.fd = cli_guard_fd(), .events = POLLIN}};
+    eventfd_t wakes;
+    if (poll(watched, 3, timeout_ms) > 0 && watched[1].revents)
+        (void)eventfd_read(self->run->wake_feeder, &wakes);
+    return watched[0].revents != 0;
+}
+
+/* For the library call that has just failed. */
+static void give_up(feeder *self, tf_status status, uint64_t line)
+{
+    map_run *run = self->run;
+    self->gave_up = true;
+    if (cli_guard_tripped() || run->stop)
+        return;
+    map_screen_take(&run->screen);
+    if (line > 0 && (status == TF_INVALID || status == TF_LIMIT || status == TF_NOT_FOUND)) {
+        map_tasks_note(run->tasks, line, tf_last_error());
+        run->feeder_exit = status == TF_INVALID ? CLI_EXIT_USAGE : CLI_EXIT_ERROR;
+    } else {
+        run->feeder_exit = cli_check(status);
+    }
+    map_screen_give_back(&run->screen);
+}
+
+static void record_accepted(feeder *self, size_t index)
+{
+    map_run *run = self->run;
+    tf_receipt receipt = tf_future_receipt(self->futures[index]);
+    map_entry entry = {.task = receipt.id, .ended = receipt.done, .tag = self->tags[index]};
+    const tf_result *result;
+    if (receipt.done && run->options->replay && !run->options->detach) {
+        entry.has_output = tf_future_wait(self->futures[index], TF_FOREVER, &result) != TF_OK ||
+                           result->stdout_bytes > 0 || result->stderr_bytes > 0;
+        run->pruned += entry.has_output && receipt.pruned;
+        entry.has_output &= !receipt.pruned;
+    }
+    if (receipt.differs && !self->noted_difference && !run->options->resume) {
+        self->noted_difference = true;
+        map_screen_take(&run->screen);
+        cli_note_receipt(&self->specs[index], receipt);
+        map_screen_give_back(&run->screen);
+    }
+    self->streak = receipt.done ? self->streak + 1 : 0;
+    ++*(receipt.done ? &run->skipped : &run->accepted);
+    if (!run->options->detach && (!entry.ended || entry.has_output))
+        map_spool_append(&run->spool, &entry);
+}
+
+static void await_room(feeder *self, size_t taken)
+{
+    map_run *run = self->run;
+    self->offer = MIN(2 * taken + FIRST_CHUNK, MAX_CHUNK);
+    if (self->deepest == 0)
+        self->deepest = run->accepted + 1;
+    if (self->deepest > DEEP_QUEUE)
+        await(self, -1, DEEP_QUEUE_PAUSE_MS);
+    tf_status status = TF_TIMED_OUT;
+    while (status == TF_TIMED_OUT && going(self))
+        status = tf_wait_room(run->client, run->queue, ROOM_WAIT_MS);
+    if (status != TF_OK && going(self))
+        give_up(self, status, 0);
+}
+
+/* Returns how many tasks need not be sent again. */
+static size_t submit(feeder *self, size_t first, size_t count)
+{
+    map_run *run = self->run;
+    tf_status status = tf_submit_many(run->client, self->specs + first, count,
+                                      self->futures + first, self->statuses + first);
+    size_t taken = 0;
+    while (taken < count && self->statuses[first + taken] == TF_OK)
+        taken++;
+    if (status != TF_OK && status != TF_QUEUE_FULL)
+        give_up(self, status, taken < count ? self->lines[first + taken] : 0);
+    for (size_t i = first; i < first + count; i++) {
+        if (self->futures[i] && (i < first + taken || status != TF_QUEUE_FULL))
+            record_accepted(self, i);
+        tf_future_unref(self->futures[i]);
+    }
+    if (!run->options->detach) {
+        map_spool_flush(&run->spool);
+        (void)eventfd_write(run->wake_collector, 1);
+    }
+    if (status == TF_QUEUE_FULL)
+        await_room(self, taken);
+    else
+        self->offer = MIN(2 * self->offer, MAX_CHUNK);
+    return taken;
+}
+
+/* Whether none of these tasks would run, as in most of a resumed list. */
+static bool all_succeeded(feeder *self, size_t first, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        self->keys[i] = (tf_ref){.kind = TF_REF_KEY, .key = self->specs[first + i].key};
+    if (tf_future_open_many(self->run->client, self->keys, count, self->futures) != TF_OK)
+        return false;
+    bool all = true;
+    for (size_t i = 0; i < count; i++) {
+        const tf_result *result;
+        all = all && tf_future_wait(self->futures[i], 0, &result) == TF_OK &&
+              result->state == TF_SUCCEEDED;
+        tf_future_unref(self->futures[i]);
+    }
+    return all;
+}
+
+/* How many of `count` tasks --halt lets the server have now. */
+static size_t allowed(feeder *self, size_t first, size_t count)
+{
+    map_run *run = self->run;
+    if (!run->options->halt)
+        return count;
+    size_t probed = MIN(count, self->streak);
+    if (probed > run->ahead && all_succeeded(self, first, probed))
+        return probed;
+    if (probed > run->ahead)
+        self->streak = 0;
+    uint64_t unfinished = run->accepted - run->finished;
+    return unfinished < run->ahead ? MIN(count, run->ahead - unfinished) : 0;
+}
+
+static void send_chunk(feeder *self)
+{
+    for (size_t sent = 0; sent < self->count;) {
+        size_t count = allowed(self, sent, MIN(self->count - sent, self->offer));
+        /* The collector sets `stop` before it counts a failure as finished, so look in this order.
+         */
+        if (!going(self))
+            break;
+        if (count == 0)
+            await(self, -1, -1);
+        else
+            sent += submit(self, sent, count);
+    }
+    self->count = 0;
+    map_arena_clear(&self->arena);
+}
+
+static bool before_read(void *user)
+{
+    feeder *self = user;
+    int fd = self->run->tasks->input.fd;
+    if (!await(self, fd, 0)) {
+        send_chunk(self);
+        while (going(self) && !await(self, fd, -1))
+            continue;
+    }
+    return going(self);
+}
+
+static void submit_all(feeder *self)
+{
+    map_run *run = self->run;
+    map_task task;
+    while (!self->gave_up && map_tasks_next(run->tasks, &self->arena, &task)) {
+        task.spec.queue = run->queue;
+        task.spec.batch = run->batch.id;
+        self->specs[self->count] = task.spec;
+        self->tags[self->count] = task.tag;
+        self->lines[self->count++] = task.line;
+        if (self->count == self->chunk_size || self->arena.used >= MAX_CHUNK_BYTES) {
+            send_chunk(self);
+            self->chunk_size = MIN(4 * self->chunk_size, MAX_CHUNK);
+        }
+    }
+    send_chunk(self);
+}
+
+void map_feed(map_run *run)
+{
+    feeder *self = cli_array(1, sizeof *self);
+    self->run = run;
+    self->chunk_size = FIRST_CHUNK;
+    self->offer = MAX_CHUNK;
+    map_arena_init(&self->arena);
+    run->tasks->input.before_read = before_read;
+    run->tasks->input.user = self;
+    submit_all(self);
+
+    if (!self->gave_up && map_failed(&run->tasks->problem)) {
+        map_screen_take(&run->screen);
+        run->feeder_exit = map_tasks_report(run->tasks);
+        map_screen_give_back(&run->screen);
+    }
+    /* Ctrl-C also ends the program that writes the input, which then only seems complete. */
+    run->input_complete = !self->gave_up && !run->feeder_exit && !cli_guard_tripped();
+    if (run->input_complete) {
+        tf_status status = tf_batch_close(run->client, run->batch.id);
+        if (status != TF_OK)
+            give_up(self, status, 0);
+    } else if (!cli_guard_tripped()) {
+        /* Should this fail, the server abandons the batch when this process ends. */
+        (void)tf_batch_abandon(run->client, run->batch.id);
+    }
+    map_arena_free(&self->arena);
+    free(self);
+    run->fed = true;
+    (void)eventfd_write(run->wake_collector, 1);
+}

@@ -1,0 +1,33 @@
+/* What map was asked to do. */
+#ifndef MAP_OPTIONS_H
+#define MAP_OPTIONS_H
+
+#include "common/task_options.h"
+#include "map/source.h"
+
+typedef enum map_form { MAP_LINES, MAP_NUL_ENDED, MAP_CSV, MAP_JSONL, MAP_LISTS } map_form;
+
+typedef struct map_options {
+    cli_task task;
+    map_values words;
+
+    map_form form;
+    const char *file; /* NULL for standard input */
+    const char *const *lists;
+    char delimiter;
+    bool header;
+    uint64_t skip;
+    size_t group_size;
+
+    uint32_t jobs;      /* 0 to use a shared queue */
+    uint64_t halt;      /* 0 for never */
+    bool halt_cancels;  /* the running tasks too */
+    const char *resume; /* or NULL */
+    bool replay;
+    bool keep_order;
+    bool tag;
+    bool quiet;
+    bool detach;
+} map_options;
+
+#endif

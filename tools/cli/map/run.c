@@ -1,0 +1,90 @@
+#include "map/run.h"
+
+#include "common/connect.h"
+#include "common/guard.h"
+#include "common/output.h"
+#include "common/report.h"
+#include "common/units.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/eventfd.h>
+
+/* The server would start what it holds before a failure could be acted on, so under --halt it gets
+ * only as many tasks as it can run at once. */
+static tf_status find_room_ahead(map_run *run)
+{
+    run->ahead = run->options->jobs ? run->options->jobs : 1;
+    if (!run->options->halt || run->options->jobs)
+        return TF_OK;
+    tf_stats *stats;
+    tf_status status = tf_stats_get(run->client, &stats);
+    if (status != TF_OK)
+        return status;
+    for (const tf_queue_info *queue = stats->queues; queue < stats->queues + stats->queue_count;
+         queue++)
+        if (strcmp(queue->name, run->queue ? run->queue : "default") == 0 && queue->workers > 0)
+            run->ahead = (uint64_t)queue->workers * (queue->window > 1 ? queue->window : 1);
+    tf_stats_free(stats);
+    return TF_OK;
+}
+
+static tf_status open_batch(map_run *run)
+{
+    cli_guard_start();
+    tf_status status = tf_batch_open(run->client, run->options->jobs, &run->batch);
+    tf_ref batch = {.kind = TF_REF_BATCH, .id = run->batch.id};
+    cli_guard_own(status == TF_OK ? &batch : NULL);
+    if (run->options->jobs)
+        run->queue = run->batch.queue;
+    return status;
+}
+
+static void *feeder_main(void *run)
+{
+    map_feed(run);
+    return NULL;
+}
+
+static void feed_and_collect(map_run *run)
+{
+    map_spool_open(&run->spool);
+    pthread_t feeder;
+    int error = pthread_create(&feeder, NULL, feeder_main, run);
+    if (error)
+        cli_quit(cli_error("cannot start a thread: %s", strerror(error)));
+    map_collect(run);
+    run->stop = true;
+    (void)eventfd_write(run->wake_feeder, 1);
+    pthread_join(feeder, NULL);
+    map_spool_close(&run->spool);
+}
+
+int map_run_tasks(const map_options *options, map_tasks *tasks)
+{
+    /* A future's callback may still use this, and its descriptors, while the process ends. */
+    static map_run run;
+    run = (map_run){.options = options, .tasks = tasks, .queue = options->task.spec.queue};
+    run.wake_feeder = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    run.wake_collector = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (run.wake_feeder < 0 || run.wake_collector < 0)
+        return cli_error("cannot make an event descriptor: %s", strerror(errno));
+    run.client = cli_client();
+    tf_status status = find_room_ahead(&run);
+    if (status == TF_OK)
+        status = open_batch(&run);
+    if (status != TF_OK)
+        return cli_check(status);
+
+    run.started_at_ms = cli_monotonic_ms();
+    map_screen_init(&run.screen, options, tasks->input.fd);
+    if (options->detach) {
+        map_feed(&run);
+        cli_print("batch:%" PRIu64 "\n", run.batch.id);
+    } else {
+        feed_and_collect(&run);
+    }
+    return map_summarise(&run);
+}

@@ -1,0 +1,61 @@
+/* One run of map. The feeder reads the input and submits it as fast as the server takes it, so that
+ * the work survives this process. The collector follows behind, through the spool, with a bounded
+ * window of futures, and prints. */
+#ifndef MAP_RUN_H
+#define MAP_RUN_H
+
+#include "map/screen.h"
+#include "map/spool.h"
+#include "map/tasks.h"
+
+#define MAP_FAILURES_SHOWN 5
+
+typedef struct map_run {
+    const map_options *options;
+    map_tasks *tasks;
+    tf_client *client;
+    tf_batch batch;
+    const char *queue; /* NULL for the default */
+    uint64_t ahead;    /* under --halt, how many tasks may be unfinished at once */
+    map_spool spool;
+    map_screen screen;
+    int64_t started_at_ms;
+    int wake_feeder;    /* eventfd */
+    int wake_collector; /* eventfd */
+
+    /* Written by the feeder. */
+    _Atomic uint64_t accepted; /* without those skipped */
+    _Atomic uint64_t skipped;
+    _Atomic bool fed; /* it has stopped, and what follows is final */
+    bool input_complete;
+    uint64_t pruned; /* skipped tasks whose output cannot be replayed */
+    int feeder_exit;
+
+    /* Written by the collector. */
+    _Atomic bool stop; /* the feeder is to submit no more */
+    _Atomic uint64_t finished;
+    uint64_t failed;
+    uint64_t cancelled;
+    uint64_t first_failures[MAP_FAILURES_SHOWN];
+    bool halted;
+    int64_t drawn_after_ms; /* when the bar was last drawn, from the start */
+    int collector_exit;
+} map_run;
+
+/* Submits every task, then closes the batch or, if it stopped early, abandons it. */
+void map_feed(map_run *run);
+
+/* Returns once the feeder has stopped and every task is printed, or on an error. */
+void map_collect(map_run *run);
+
+/* Draws the progress bar if it is shown and due. Returns the time until it next is, or -1. */
+int map_show_progress(map_run *run);
+
+/* Prints the closing summary and returns the exit code. */
+int map_summarise(map_run *run);
+
+/* These are the command, and return its exit code. */
+int map_run_tasks(const map_options *options, map_tasks *tasks);
+int map_print_commands(map_tasks *tasks);
+
+#endif

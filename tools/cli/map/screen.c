@@ -1,0 +1,64 @@
+#include "map/screen.h"
+
+#include "common/output.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define ERASE_TO_END "\033[K"
+
+/* What reads a pipe may write to the terminal at any moment, and so may someone who types. */
+static bool has_terminal_alone(const map_options *options, int input_fd)
+{
+    struct stat out;
+    bool piped = fstat(STDOUT_FILENO, &out) != 0 || S_ISFIFO(out.st_mode) || S_ISSOCK(out.st_mode);
+    return !piped && (options->form == MAP_LISTS || !isatty(input_fd));
+}
+
+void map_screen_init(map_screen *screen, const map_options *options, int input_fd)
+{
+    *screen = (map_screen){
+        .is_terminal = {[TF_STDOUT] = isatty(STDOUT_FILENO), [TF_STDERR] = isatty(STDERR_FILENO)}};
+    pthread_mutex_init(&screen->lock, NULL);
+    const char *term = getenv("TERM");
+    screen->has_bar = screen->is_terminal[TF_STDERR] && !options->quiet &&
+                      !(term && strcmp(term, "dumb") == 0) && has_terminal_alone(options, input_fd);
+}
+
+void map_screen_take(map_screen *screen)
+{
+    pthread_mutex_lock(&screen->lock);
+    if (screen->drawn)
+        (void)fputs("\r" ERASE_TO_END, stderr);
+    screen->drawn = false;
+}
+
+void map_screen_give_back(map_screen *screen)
+{
+    /* A job in the background would draw over the shell's prompt. */
+    if (screen->bar[0] && !screen->in_line && tcgetpgrp(STDERR_FILENO) == getpgrp()) {
+        (void)fprintf(stderr, "\r%s" ERASE_TO_END, screen->bar);
+        screen->drawn = true;
+    }
+    pthread_mutex_unlock(&screen->lock);
+}
+
+bool map_screen_write(map_screen *screen, tf_stream stream, const void *data, size_t size)
+{
+    if (size > 0 && screen->is_terminal[stream])
+        screen->in_line = ((const char *)data)[size - 1] != '\n';
+    return cli_write(stream, data, size);
+}
+
+void map_screen_set_bar(map_screen *screen, const char *bar)
+{
+    if (*bar)
+        pthread_mutex_lock(&screen->lock);
+    else
+        map_screen_take(screen);
+    (void)snprintf(screen->bar, sizeof screen->bar, "%s", bar);
+    map_screen_give_back(screen);
+}

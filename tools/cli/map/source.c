@@ -1,0 +1,73 @@
+#include "map/source.h"
+
+#include "common/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void map_source_close(map_source *source)
+{
+    if (!source)
+        return;
+    if (source->free)
+        source->free(source);
+    char **names = source->names.data;
+    for (size_t i = 0; i < map_source_names(source).count; i++)
+        free(names[i]);
+    map_buffer_free(&source->names);
+    map_buffer_free(&source->wanted);
+    free(source);
+}
+
+void map_source_add_name(map_source *source, map_text name)
+{
+    char **slot = map_buffer_extend(&source->names, sizeof *slot);
+    *slot = cli_need(strndup(name.data, name.size));
+}
+
+map_values map_source_names(const map_source *source)
+{
+    return (map_values){source->names.data, source->names.size / sizeof(char *)};
+}
+
+static size_t count_matches(map_values names, map_text name,
+                            int (*compare)(const char *, const char *, size_t), size_t *position)
+{
+    size_t matches = 0;
+    for (size_t i = 0; i < names.count; i++) {
+        if (strlen(names.items[i]) == name.size &&
+            compare(names.items[i], name.data, name.size) == 0) {
+            *position = i;
+            matches++;
+        }
+    }
+    return matches;
+}
+
+size_t map_source_find(const map_source *source, map_text name, size_t *position)
+{
+    map_values names = map_source_names(source);
+    size_t exact = count_matches(names, name, strncmp, position);
+    return exact > 0 ? exact : count_matches(names, name, strncasecmp, position);
+}
+
+size_t map_source_want(map_source *source, size_t position)
+{
+    map_buffer_add(&source->wanted, &position, sizeof position);
+    return source->wanted.size / sizeof position - 1;
+}
+
+map_values map_values_of(const char *const *items)
+{
+    map_values values = {.items = items};
+    while (items && items[values.count])
+        values.count++;
+    return values;
+}
+
+map_values map_one_value(map_arena *arena, map_text text)
+{
+    const char **item = map_arena_alloc(arena, sizeof *item);
+    *item = map_arena_copy(arena, text.data, text.size);
+    return (map_values){item, 1};
+}

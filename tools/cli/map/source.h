@@ -1,0 +1,62 @@
+/* Where records come from. Each input form is a file of its own behind this interface. */
+#ifndef MAP_SOURCE_H
+#define MAP_SOURCE_H
+
+#include "map/buffer.h"
+#include "map/input.h"
+
+typedef struct map_values {
+    const char *const *items;
+    size_t count;
+} map_values;
+
+typedef struct map_record {
+    uint64_t line;     /* where it starts in the input */
+    map_values whole;  /* for {} */
+    map_values fields; /* for {1}, {2}, ... */
+    map_values named;  /* for each name passed to map_source_want(), in that order */
+} map_record;
+
+typedef struct map_source map_source;
+
+struct map_source {
+    /* False when there is no further record, or a problem. The record lives in `arena`. */
+    bool (*next)(map_source *source, map_arena *arena, map_record *record, map_problem *problem);
+    void (*free)(map_source *source); /* may be NULL */
+
+    bool has_names;
+    uint64_t names_line;
+    map_buffer names;  /* of char *: the columns, or the first record's fields */
+    map_buffer wanted; /* of size_t: positions in `names` */
+};
+
+/* These borrow `input`. Those with named fields read as far as the names, and return NULL if there
+ * is a problem. */
+map_source *map_lines_open(map_input *input);
+/* A `delimiter` of 0 means the header's own, or a comma. */
+map_source *map_csv_open(map_input *input, char delimiter, bool header, map_problem *problem);
+map_source *map_jsonl_open(map_input *input, map_problem *problem);
+
+/* Whether a word starts a list: ":::" or ":::+". */
+bool map_lists_start(const char *word);
+/* Borrows `words`, which start with ":::" and end with NULL. */
+map_source *map_lists_open(const char *const *words, map_problem *problem);
+
+void map_source_close(map_source *source); /* takes NULL too */
+
+void map_source_add_name(map_source *source, map_text name);
+map_values map_source_names(const map_source *source);
+
+/* How many names match: exactly or, if none does, in another letter case. */
+size_t map_source_find(const map_source *source, map_text name, size_t *position);
+
+/* Asks for a named field in every record, and returns its index in map_record.named. */
+size_t map_source_want(map_source *source, size_t position);
+
+/* Of a list that ends with NULL, or is NULL. */
+map_values map_values_of(const char *const *items);
+
+/* A list of one value, in `arena`. */
+map_values map_one_value(map_arena *arena, map_text text);
+
+#endif

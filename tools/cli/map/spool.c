@@ -1,0 +1,120 @@
+#include "map/spool.h"
+
+#include "common/memory.h"
+#include "common/report.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { BLOCK_BYTES = 64 * 1024, RELEASE_BYTES = 1024 * 1024 };
+
+/* Followed by the tag and its NUL. */
+typedef struct header {
+    uint64_t task;
+    uint32_t tag_size;
+    uint16_t ended;
+    uint16_t has_output;
+} header;
+
+static const char *folder(void)
+{
+    const char *name = getenv("TMPDIR");
+    return name && *name ? name : P_tmpdir;
+}
+
+static void require(bool done)
+{
+    if (!done)
+        cli_quit(cli_error("cannot keep a temporary file in %s: %s; tasks already accepted run on",
+                           folder(), strerror(errno)));
+}
+
+void map_spool_open(map_spool *spool)
+{
+    char *path = cli_format("%s/tf-map-XXXXXX", folder());
+    *spool = (map_spool){.fd = mkostemp(path, O_CLOEXEC)};
+    require(spool->fd >= 0 && unlink(path) == 0);
+    free(path);
+}
+
+void map_spool_close(map_spool *spool)
+{
+    close(spool->fd);
+    map_buffer_free(&spool->unwritten);
+}
+
+static void write_at(map_spool *spool, const char *data, size_t size, uint64_t offset)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t written = pwrite(spool->fd, data + done, size - done, (off_t)(offset + done));
+        require(written > 0);
+        done += (size_t)written;
+    }
+}
+
+void map_spool_append(map_spool *spool, const map_entry *entry)
+{
+    header head = {entry->task, entry->tag ? (uint32_t)strlen(entry->tag) + 1 : 0, entry->ended,
+                   entry->has_output};
+    map_buffer_add(&spool->unwritten, &head, sizeof head);
+    map_buffer_add(&spool->unwritten, entry->tag, head.tag_size);
+}
+
+void map_spool_flush(map_spool *spool)
+{
+    write_at(spool, spool->unwritten.data, spool->unwritten.size, spool->size);
+    spool->size += spool->unwritten.size;
+    spool->unwritten.size = 0;
+}
+
+/* Makes the block hold `size` bytes from the cursor on. */
+static const char *look(map_spool *spool, map_cursor *cursor, size_t size, uint64_t limit)
+{
+    if (cursor->offset + size > cursor->block_offset + cursor->block.size) {
+        size_t wanted = size + BLOCK_BYTES;
+        if (wanted > limit - cursor->offset)
+            wanted = (size_t)(limit - cursor->offset);
+        cursor->block_offset = cursor->offset;
+        cursor->block.size = 0;
+        void *block = map_buffer_extend(&cursor->block, wanted);
+        require(pread(spool->fd, block, wanted, (off_t)cursor->offset) == (ssize_t)wanted);
+    }
+    return (const char *)cursor->block.data + (cursor->offset - cursor->block_offset);
+}
+
+bool map_spool_read(map_spool *spool, map_cursor *cursor, uint64_t limit, map_entry *entry)
+{
+    if (cursor->offset >= limit)
+        return false;
+    header head;
+    memcpy(&head, look(spool, cursor, sizeof head, limit), sizeof head);
+    size_t size = sizeof head + head.tag_size;
+    *entry = (map_entry){
+        .task = head.task,
+        .ended = head.ended,
+        .has_output = head.has_output,
+        .tag = head.tag_size > 0 ? look(spool, cursor, size, limit) + sizeof head : NULL,
+        .offset = cursor->offset,
+        .end = cursor->offset + size,
+    };
+    cursor->offset = entry->end;
+    return true;
+}
+
+void map_spool_mark_output(map_spool *spool, const map_entry *entry)
+{
+    const uint16_t yes = true;
+    write_at(spool, (const char *)&yes, sizeof yes, entry->offset + offsetof(header, has_output));
+}
+
+void map_spool_release(map_spool *spool, uint64_t offset)
+{
+    if (offset - spool->released < RELEASE_BYTES)
+        return;
+    (void)fallocate(spool->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, (off_t)offset);
+    spool->released = offset;
+}

@@ -1,0 +1,111 @@
+/* What map says when it ends. Off a terminal, a run with nothing to tell says nothing. */
+#include "map/run.h"
+
+#include "common/guard.h"
+#include "common/report.h"
+#include "common/text.h"
+#include "common/units.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static void add_count(map_buffer *text, uint64_t count, const char *what)
+{
+    char number[CLI_UNIT_SIZE];
+    if (count == 0)
+        return;
+    map_buffer_add_text(text, ", ");
+    map_buffer_add_text(text, cli_show_count(count, number));
+    map_buffer_add_text(text, what);
+}
+
+static void note_counts(const map_run *run)
+{
+    bool detached = run->options->detach;
+    map_buffer rest = {0};
+    add_count(&rest, run->failed, " failed");
+    add_count(&rest, run->cancelled, " cancelled");
+    add_count(&rest, run->skipped, " skipped (already done)");
+    add_count(&rest, detached ? 0 : run->accepted - run->finished, " not seen to end");
+    map_buffer_add(&rest, "", 1);
+    char time[CLI_UNIT_SIZE];
+    cli_note("batch:%" PRIu64 ": %" PRIu64 " %s%s in %s", run->batch.id,
+             detached ? run->accepted : run->finished - run->failed - run->cancelled,
+             detached ? "accepted" : "succeeded", (const char *)rest.data,
+             cli_show_duration(1000 * (cli_monotonic_ms() - run->started_at_ms), time));
+    map_buffer_free(&rest);
+}
+
+static void note_failure(const map_run *run, uint64_t id)
+{
+    enum { COMMAND_COLUMNS = 200 };
+    tf_task *task;
+    if (tf_task_get(run->client, (tf_ref){.kind = TF_REF_TASK, .id = id}, &task) != TF_OK)
+        return;
+    char outcome[CLI_OUTCOME_SIZE];
+    char *command = cli_task_command(task);
+    size_t shown = cli_fit(command, COMMAND_COLUMNS);
+    const char *error = task->result.error;
+    cli_note("  task %" PRIu64 ", %s: %.*s%s%s%s%s", id, cli_outcome(&task->result, outcome),
+             (int)shown, command, command[shown] ? "..." : "", error ? " (" : "",
+             error ? error : "", error ? ")" : "");
+    free(command);
+    tf_task_free(task);
+}
+
+static void note_failures(const map_run *run)
+{
+    for (size_t i = 0; i < run->failed && i < MAP_FAILURES_SHOWN; i++)
+        note_failure(run, run->first_failures[i]);
+    cli_note("see them: tf-cli list --batch %" PRIu64 " --state failed; tf-cli logs %" PRIu64,
+             run->batch.id, run->first_failures[0]);
+    if (run->options->resume)
+        cli_note("redo them: run this command again");
+    else
+        cli_note("redo them: tf-cli retry batch:%" PRIu64, run->batch.id);
+}
+
+static int exit_code_of(const map_run *run)
+{
+    if (run->collector_exit || run->feeder_exit)
+        return run->collector_exit ? run->collector_exit : run->feeder_exit;
+    if (run->pruned > 0)
+        return CLI_EXIT_ERROR;
+    return run->failed > 0 || run->cancelled > 0 ? CLI_EXIT_NOT_ALL : CLI_EXIT_OK;
+}
+
+static void note_summary(const map_run *run)
+{
+    if (run->screen.in_line && run->screen.is_terminal[TF_STDERR])
+        (void)fputc('\n', stderr);
+    note_counts(run);
+    if (run->failed > 0)
+        note_failures(run);
+    if (run->halted)
+        cli_note("halted after %" PRIu64 " failure%s", run->options->halt,
+                 run->options->halt == 1 ? "" : "s");
+    if (!run->input_complete)
+        cli_note("the rest of the input was not run");
+}
+
+int map_summarise(map_run *run)
+{
+    map_screen_set_bar(&run->screen, "");
+    int exit_code = exit_code_of(run);
+    bool on_terminal = run->screen.is_terminal[TF_STDERR] && !run->options->detach;
+    /* When the reader of a pipe has seen enough, nothing has gone wrong. */
+    if (cli_guard_tripped() && !run->screen.has_bar)
+        return exit_code;
+    if (!run->options->quiet && (on_terminal || exit_code != CLI_EXIT_OK || run->skipped > 0))
+        note_summary(run);
+    if (run->pruned > 0)
+        cli_note("the output of %" PRIu64 " skipped task%s was pruned, and is missing here; use "
+                 "--no-replay to go on without it, or \"key forget\" to run them again",
+                 run->pruned, run->pruned == 1 ? "" : "s");
+    if (run->collector_exit && !cli_guard_tripped())
+        cli_note("accepted tasks are kept: tf-cli wait batch:%" PRIu64
+                 "; tf-cli logs batch:%" PRIu64,
+                 run->batch.id, run->batch.id);
+    return exit_code;
+}
