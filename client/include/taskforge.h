@@ -550,6 +550,24 @@ tf_status tf_shutdown(tf_client *client, const tf_shutdown_options *options, int
 /* Replaces the server, and returns when its successor answers. Running tasks carry on. */
 tf_status tf_restart(tf_client *client);
 
+/* ---- Credentials for remote clients; these calls need no server ---- */
+
+typedef struct tf_tls_options {
+    uint64_t valid_ms; /* default, and at most, 3650 days */
+} tf_tls_options;
+
+/* Makes an authority and a server's certificate in `dir`. `hosts` ends with NULL, and holds the
+ * names and addresses that clients will dial. TF_CONFLICT if `dir` already holds credentials. */
+tf_status tf_tls_init(const char *dir, const char *const *hosts, const tf_tls_options *options);
+
+/* Makes a client's credentials in `out`, and admits them to the server that uses `dir`.
+ * TF_CONFLICT if `out` already holds credentials. */
+tf_status tf_tls_issue(const char *dir, const char *name, const char *out,
+                       const tf_tls_options *options);
+
+/* Withdraws every certificate issued to `name`, also from a server that is running. */
+tf_status tf_tls_revoke(const char *dir, const char *name);
+
 /* ---- Being a warm worker ---- */
 
 typedef struct tf_reply tf_reply;
