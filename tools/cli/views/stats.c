@@ -1,0 +1,176 @@
+/* tf-cli stats: one call, shown as tables, as JSON or for Prometheus. */
+#include "commands.h"
+#include "common/connect.h"
+#include "common/json.h"
+#include "common/output.h"
+#include "common/report.h"
+#include "common/table.h"
+#include "common/units.h"
+#include "views/prometheus.h"
+#include "views/summary.h"
+
+#include <stdlib.h>
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+
+static const cli_option prometheus_option = {
+    .name = "prometheus",
+    .help = "print metrics in Prometheus's text format",
+};
+
+static void print_counts(const tf_stats *stats)
+{
+    static const cli_column columns[] = {
+        {.title = "QUEUE"},
+        {.title = "RUNNING", .right = true},
+        {.title = "WAITING", .right = true},
+        {.title = "SUCCEEDED", .right = true},
+        {.title = "FAILED", .right = true},
+        {.title = "CANCELLED", .right = true},
+        {.title = "REFUSED", .right = true},
+        {.title = "NOTE"},
+    };
+    cli_table *table = cli_table_open(columns, COUNT(columns));
+    for (size_t i = 0; i < stats->queue_count; i++) {
+        const tf_queue_info *queue = &stats->queues[i];
+        char text[COUNT(columns)][CLI_UNIT_SIZE];
+        char *remark = cli_queue_remark(queue);
+        cli_table_add(table, (const char *[]){
+                                 queue->name,
+                                 cli_show_share(queue->counts.running, queue->workers, text[1]),
+                                 cli_show_share(queue->counts.queued, queue->capacity, text[2]),
+                                 cli_show_count(queue->counts.succeeded, text[3]),
+                                 cli_show_count(queue->counts.failed, text[4]),
+                                 cli_show_count(queue->counts.cancelled, text[5]),
+                                 cli_show_count(queue->refused, text[6]),
+                                 remark,
+                             });
+        free(remark);
+    }
+    cli_table_close(table);
+}
+
+static void add_latency(cli_table *table, const char *queue, const char *kind,
+                        const tf_latency *latency)
+{
+    if (latency->count == 0)
+        return;
+    char text[5][CLI_UNIT_SIZE];
+    cli_table_add(table, (const char *[]){
+                             queue,
+                             kind,
+                             cli_show_count(latency->count, text[0]),
+                             cli_show_duration((int64_t)latency->p50_us, text[1]),
+                             cli_show_duration((int64_t)latency->p90_us, text[2]),
+                             cli_show_duration((int64_t)latency->p99_us, text[3]),
+                             cli_show_duration((int64_t)latency->max_us, text[4]),
+                         });
+}
+
+static void print_latencies(const tf_stats *stats)
+{
+    static const cli_column columns[] = {
+        {.title = "QUEUE"},
+        {.title = "TIME"},
+        {.title = "TASKS", .right = true},
+        {.title = "P50", .right = true},
+        {.title = "P90", .right = true},
+        {.title = "P99", .right = true},
+        {.title = "MAX", .right = true},
+    };
+    cli_table *table = cli_table_open(columns, COUNT(columns));
+    for (size_t i = 0; i < stats->queue_count; i++) {
+        add_latency(table, stats->queues[i].name, "wait", &stats->queues[i].wait);
+        add_latency(table, stats->queues[i].name, "run", &stats->queues[i].run);
+    }
+    cli_table_close(table);
+}
+
+static void print_tables(const tf_stats *stats)
+{
+    char *server = cli_server_summary(stats);
+    char *counts = cli_counts_summary(stats);
+    cli_print("%s\n%s\n\n", server, counts);
+    free(counts);
+    free(server);
+    print_counts(stats);
+    cli_print("\n");
+    print_latencies(stats);
+}
+
+static json_t *latency_json(const tf_latency *latency)
+{
+    const struct {
+        const char *name;
+        uint64_t us;
+    } figures[] = {{"p50", latency->p50_us},
+                   {"p90", latency->p90_us},
+                   {"p99", latency->p99_us},
+                   {"max", latency->max_us}};
+    json_t *object = json_object();
+    cli_json_set(object, "count", cli_json_count(latency->count));
+    cli_json_set(object, "sum", cli_json_seconds(latency->sum_us));
+    for (size_t i = 0; i < COUNT(figures); i++)
+        cli_json_set(object, figures[i].name,
+                     latency->count ? cli_json_seconds(figures[i].us) : json_null());
+    return object;
+}
+
+static json_t *stats_json(const tf_stats *stats)
+{
+    json_t *queues = json_array();
+    for (size_t i = 0; i < stats->queue_count; i++) {
+        json_t *queue = cli_json_queue(&stats->queues[i]);
+        cli_json_set(queue, "wait_seconds", latency_json(&stats->queues[i].wait));
+        cli_json_set(queue, "run_seconds", latency_json(&stats->queues[i].run));
+        cli_json_append(queues, queue);
+    }
+    json_t *resources = json_array();
+    for (size_t i = 0; i < stats->resource_count; i++)
+        cli_json_append(resources, cli_json_resource(&stats->resources[i]));
+
+    json_t *object = json_object();
+    cli_json_set(object, "pid", cli_json_count(stats->pid));
+    cli_json_set(object, "version", cli_json_text(stats->version));
+    cli_json_set(object, "started_at", cli_json_time(stats->started_at_us));
+    cli_json_set(object, "stopping", json_boolean(stats->stopping));
+    cli_json_set(object, "on_hold", json_boolean(stats->on_hold));
+    cli_json_set(object, "storage_error", cli_json_text(stats->storage_error));
+    cli_json_set_counts(object, &stats->counts);
+    cli_json_set(object, "refused", cli_json_count(stats->refused));
+    cli_json_set(object, "seq", cli_json_count(stats->seq));
+    cli_json_set(object, "queues", queues);
+    cli_json_set(object, "resources", resources);
+    return object;
+}
+
+static int run(const cli_args *args)
+{
+    cli_exclude(args, &cli_json_option, &prometheus_option);
+    tf_stats *stats = NULL;
+    const tf_status status = tf_stats_get(cli_client(), &stats);
+    if (status != TF_OK)
+        return cli_check(status);
+    if (cli_given(args, &cli_json_option))
+        cli_json_print(stats_json(stats));
+    else if (cli_given(args, &prometheus_option))
+        cli_print_prometheus(stats);
+    else
+        print_tables(stats);
+    tf_stats_free(stats);
+    return CLI_EXIT_OK;
+}
+
+const cli_command cli_stats_command = {
+    .name = "stats",
+    .usage = "[--json | --prometheus]",
+    .summary = "show counts and latencies for each queue",
+    .details = "RUNNING is shown against the queue's workers and WAITING against its capacity. "
+               "Counts of tasks cover what is stored. Refusals and times cover what happened since "
+               "the server started, and percentiles are within 10%.",
+    .options = CLI_OPTIONS(&cli_json_option, &prometheus_option),
+    .examples = CLI_EXAMPLES({"see how busy the queues are", "tf-cli stats"},
+                             {"write metrics for node_exporter's textfile collector",
+                              "tf-cli stats --prometheus > new && mv new taskforge.prom"}),
+    .run = run,
+};
