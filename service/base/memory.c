@@ -70,3 +70,20 @@ char *tf_arena_format(tf_arena *arena, const char *format, ...)
     va_end(arguments);
     return text;
 }
+
+ProtobufCBinaryData tf_arena_need_pack(tf_arena *arena, const void *message)
+{
+    const ProtobufCBinaryData packed = tf_arena_pack(arena, message);
+    tf_need(packed.data);
+    return packed;
+}
+
+void *tf_arena_clone(tf_arena *arena, const void *message)
+{
+    tf_arena scratch = {0};
+    const ProtobufCBinaryData packed = tf_arena_need_pack(&scratch, message);
+    void *copy = tf_arena_unpack(arena, ((const ProtobufCMessage *)message)->descriptor,
+                                 packed.data, packed.len);
+    tf_arena_free(&scratch);
+    return tf_need(copy);
+}

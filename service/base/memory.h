@@ -47,4 +47,8 @@ char *tf_arena_format(tf_arena *arena, const char *format, ...)
 char *tf_arena_vformat(tf_arena *arena, const char *format, va_list arguments)
     __attribute__((format(printf, 2, 0), returns_nonnull));
 
+/* In an arena: a packed message, and a deep copy of one. */
+ProtobufCBinaryData tf_arena_need_pack(tf_arena *arena, const void *message);
+void *tf_arena_clone(tf_arena *arena, const void *message) __attribute__((returns_nonnull));
+
 #endif

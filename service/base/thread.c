@@ -1,0 +1,45 @@
+#include "base/thread.h"
+
+#include <sys/eventfd.h>
+
+#include "clock.h"
+
+/* The default follows the stack limit of whichever process started the server. */
+enum { STACK_BYTES = 1024 * 1024 };
+
+int tf_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument)
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    const int error = pthread_create(thread, &attributes, run, argument);
+    pthread_attr_destroy(&attributes);
+    if (!error)
+        pthread_setname_np(*thread, name);
+    return error;
+}
+
+void tf_cond_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, int64_t deadline_us)
+{
+    const struct timespec deadline = tf_timespec_of(deadline_us);
+    if (deadline_us == TF_NEVER)
+        pthread_cond_wait(condition, lock);
+    else
+        pthread_cond_clockwait(condition, lock, CLOCK_MONOTONIC, &deadline);
+}
+
+int tf_doorbell_open(void)
+{
+    return eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+}
+
+void tf_doorbell_ring(int doorbell)
+{
+    (void)eventfd_write(doorbell, 1);
+}
+
+void tf_doorbell_clear(int doorbell)
+{
+    eventfd_t rings = 0;
+    (void)eventfd_read(doorbell, &rings);
+}

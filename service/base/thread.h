@@ -1,0 +1,24 @@
+/* Threads, and the ways in which they wait for one another. Deadlines are monotonic. */
+#ifndef TF_THREAD_H
+#define TF_THREAD_H
+
+#include <pthread.h>
+#include <stdint.h>
+
+/* Returns 0 or an errno value. */
+int tf_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument);
+
+void tf_cond_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, int64_t deadline_us);
+
+/* A descriptor that any thread can make readable, for a thread that waits in poll().
+ * Opening returns -1, with errno set, on failure. */
+int tf_doorbell_open(void);
+void tf_doorbell_ring(int doorbell);
+void tf_doorbell_clear(int doorbell);
+
+static inline int64_t tf_earlier(int64_t a_us, int64_t b_us)
+{
+    return a_us < b_us ? a_us : b_us;
+}
+
+#endif

@@ -1,0 +1,88 @@
+/* One client's request, from its arrival to its reply. One thread owns it at a time, and the last
+ * calls tf_call_finish(). */
+#ifndef TF_CALL_H
+#define TF_CALL_H
+
+#include <stdatomic.h>
+
+#include "arena.h"
+#include "bytes.h"
+#include "taskforge.pb-c.h"
+
+/* One connection. Counted; any thread may use it. */
+typedef struct tf_peer {
+    atomic_uint references;
+    atomic_bool gone;
+    bool remote;
+    atomic_size_t open_calls;
+    atomic_size_t open_bytes;
+} tf_peer;
+
+tf_peer *tf_peer_ref(tf_peer *peer);
+void tf_peer_unref(tf_peer *peer);
+
+typedef struct tf_call tf_call;
+struct tf_ledger;
+struct tf_reader;
+
+typedef enum tf_route_kind {
+    TF_ROUTE_WRITE,       /* the ledger decides it within a transaction */
+    TF_ROUTE_WRITE_ALONE, /* the same, in a transaction of its own */
+    TF_ROUTE_LOOK,        /* the ledger answers it from memory, between transactions */
+    TF_ROUTE_QUERY,       /* the reader answers it from the store */
+} tf_route_kind;
+
+typedef struct tf_route {
+    const char *method;
+    void (*on_ledger)(struct tf_ledger *ledger, tf_call *call);
+    void (*on_reader)(struct tf_reader *reader, tf_call *call);
+    tf_route_kind kind;
+    bool repeatable;  /* its answer is stored under its request id */
+    bool adds_work;   /* it ends a hold, and is refused without the reserve of disk space */
+    bool frees_space; /* it may use that reserve */
+} tf_route;
+
+struct tf_call {
+    const tf_route *route;
+    tf_arena arena; /* holds the request, and whatever the response points to */
+    void *request;
+    const ProtobufCMessageDescriptor *response_type;
+    void *response; /* initialised, for the handler to fill in */
+    void *receipt;  /* what to answer when the call is repeated, if not the response */
+    Tf__Status status;
+    tf_bytes request_id;
+    int64_t deadline_us;
+    bool engage;
+    tf_peer *peer;
+    bool parked; /* set by a handler that wants to be called again later */
+    size_t progress;
+    void (*send)(tf_call *call);
+    tf_call *prev;
+    tf_call *next;
+};
+
+/* Sets a status, with a message in the arena, and returns false. */
+bool tf_status_set(Tf__Status *status, tf_arena *arena, Tf__Status__Code code, const char *format,
+                   ...) __attribute__((format(printf, 4, 5)));
+
+#define TF_REFUSE(call, code, ...)                                                                 \
+    tf_status_set(&(call)->status, &(call)->arena, TF__STATUS__CODE__##code, __VA_ARGS__)
+
+static inline bool tf_call_is_refused(const tf_call *call)
+{
+    return call->status.code != TF__STATUS__CODE__OK;
+}
+
+/* Forgets the status and the response, so that the call can be decided afresh. */
+void tf_call_rewind(tf_call *call);
+
+/* Refuses a call whose deadline has passed or whose caller has gone, and says whether it did. */
+bool tf_call_expire(tf_call *call, int64_t now_us);
+
+/* Refuses a call because the server is going. */
+void tf_call_dismiss(tf_call *call, bool restarting);
+
+/* Sends the reply and frees the call. */
+void tf_call_finish(tf_call *call);
+
+#endif

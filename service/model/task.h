@@ -1,0 +1,88 @@
+/* A task that has not ended, as the server holds it in memory.
+ *
+ * The ledger makes and frees it. From tf_pool_add() until the ledger withdraws it or takes the
+ * change that ends its attempt, the pool may read the fixed fields and use its own. */
+#ifndef TF_TASK_H
+#define TF_TASK_H
+
+#include <uthash.h>
+
+#include "bytes.h"
+#include "policy/policy.h"
+#include "taskforge.pb-c.h"
+
+/* Result.State, and one more that clients see as running. */
+typedef enum tf_task_state {
+    TF_TASK_UNKNOWN = TF__RESULT__STATE__NO_STATE,
+    TF_TASK_QUEUED = TF__RESULT__STATE__QUEUED,
+    TF_TASK_RUNNING = TF__RESULT__STATE__RUNNING,
+    TF_TASK_SUCCEEDED = TF__RESULT__STATE__SUCCEEDED,
+    TF_TASK_FAILED = TF__RESULT__STATE__FAILED,
+    TF_TASK_CANCELLED = TF__RESULT__STATE__CANCELLED,
+    TF_TASK_STOPPING,
+    TF_TASK_STATE_COUNT,
+} tf_task_state;
+
+static inline bool tf_task_has_ended(tf_task_state state)
+{
+    return state == TF_TASK_SUCCEEDED || state == TF_TASK_FAILED || state == TF_TASK_CANCELLED;
+}
+
+static inline bool tf_task_is_unsuccessful(tf_task_state state)
+{
+    return state == TF_TASK_FAILED || state == TF_TASK_CANCELLED;
+}
+
+static inline Tf__Result__State tf_task_public_state(tf_task_state state)
+{
+    return (Tf__Result__State)(state == TF_TASK_STOPPING ? TF_TASK_RUNNING : state);
+}
+
+typedef struct tf_digest {
+    uint64_t halves[2];
+} tf_digest;
+
+/* A packed Context, held once for all the tasks that share it. */
+typedef struct tf_shared_context {
+    uint64_t id;
+    tf_digest digest;
+    size_t holders;
+    UT_hash_handle hh;
+    size_t size;
+    uint8_t packed[];
+} tf_shared_context;
+
+/* What a transaction can change, and a failed one puts back. */
+typedef struct tf_task_facts {
+    int64_t not_before_us; /* monotonic */
+    uint64_t grace_ms;     /* while stopping */
+    tf_task_state state;
+    int32_t priority;
+    uint32_t earlier_attempts;
+    uint32_t blockers;
+    bool in_pool;
+} tf_task_facts;
+
+typedef struct tf_live_task {
+    /* The pool's, under its lock. */
+    tf_job job;
+    struct tf_worker *holder;
+
+    /* The ledger's. */
+    tf_task_facts facts;
+    uint32_t touch; /* its place, from 1, among the tasks that this transaction changed */
+    uint16_t retries;
+    bool unclaimed; /* the store has it as running, and no journal has yet told of it */
+    struct tf_ledger_queue *queue;
+    uint64_t batch;
+    int64_t submitted_at_us;
+    UT_hash_handle hh;
+
+    /* Fixed while the pool has it. */
+    tf_shared_context *context; /* NULL for a request to a warm program */
+    uint32_t attempt;
+    uint32_t spec_size;
+    uint8_t spec[]; /* a packed TaskSpec */
+} tf_live_task;
+
+#endif
