@@ -1,0 +1,28 @@
+/* Keys. A key's state is its task's until that is pruned. store.h has the rules. */
+#ifndef TF_STORE_KEYS_H
+#define TF_STORE_KEYS_H
+
+#include "store/tasks.h"
+
+typedef struct tf_key_row {
+    tf_bytes name;
+    uint64_t task;
+    uint64_t fingerprint; /* of the task's command and directory */
+    bool pruned;
+    Tf__Result *result; /* never NULL; once pruned, only the state and the output sizes */
+} tf_key_row;
+
+bool tf_store_find_key(tf_store *store, tf_bytes name, tf_arena *arena, tf_key_row *row);
+
+/* Fills up to `limit` rows with the keys from `first` on, and returns how many. */
+size_t tf_store_scan_keys(tf_store *store, tf_bytes first, size_t limit, tf_arena *arena,
+                          tf_key_row *rows);
+
+void tf_store_set_key(tf_store *store, tf_bytes name, uint64_t task, uint64_t fingerprint);
+/* Does nothing if the key has moved on to another task. */
+void tf_store_prune_key(tf_store *store, tf_bytes name, const tf_task_row *task);
+bool tf_store_delete_key(tf_store *store, tf_bytes name);
+
+Tf__Key__State tf_key_state_of(const tf_key_row *row);
+
+#endif

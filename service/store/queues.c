@@ -1,0 +1,100 @@
+#include "store/queues.h"
+
+#include "store/sql.h"
+
+static tf_tally read_tally(sqlite3_stmt *rows)
+{
+    return (tf_tally){.succeeded = tf_sql_unsigned(rows, 0),
+                      .failed = tf_sql_unsigned(rows, 1),
+                      .cancelled = tf_sql_unsigned(rows, 2),
+                      .unsuccessful = tf_sql_unsigned(rows, 3)};
+}
+
+bool tf_store_find_queue(tf_store *store, const char *name, tf_arena *arena, tf_queue_row *row)
+{
+    sqlite3_stmt *rows = tf_sql_query(
+        store,
+        "SELECT succeeded, failed, cancelled, unsuccessful, kind, config FROM queue WHERE name = ?",
+        SQL_ARGS(SQL_TEXT(name)));
+    if (!tf_sql_next(store, rows))
+        return false;
+    row->tally = read_tally(rows);
+    row->kind = (tf_queue_kind)sqlite3_column_int(rows, 4);
+    row->config = tf_sql_message(store, rows, 5, &tf__set_queue_request__descriptor, arena);
+    tf_sql_done(rows);
+    if (strcmp(row->config->name, name) != 0)
+        tf_store_fail(store, "a stored queue is damaged");
+    return !tf_store_has_failed(store);
+}
+
+bool tf_store_has_queue(tf_store *store, const char *name)
+{
+    return tf_sql_number(store, "SELECT 1 FROM queue WHERE name = ?", SQL_ARGS(SQL_TEXT(name)));
+}
+
+void tf_store_queue_names(tf_store *store, tf_queue_kind kind, tf_arena *arena, tf_name_list *names)
+{
+    sqlite3_stmt *rows =
+        tf_sql_query(store, "SELECT name FROM queue WHERE kind = ?", SQL_ARGS(SQL_INT(kind)));
+    while (tf_sql_next(store, rows))
+        TF_PUSH(names, (const char *)tf_sql_copy(rows, 0, arena).data);
+}
+
+tf_tally tf_store_total_tally(tf_store *store)
+{
+    sqlite3_stmt *rows = tf_sql_query(
+        store, "SELECT sum(succeeded), sum(failed), sum(cancelled), sum(unsuccessful) FROM queue",
+        SQL_NO_ARGS);
+    if (!tf_sql_next(store, rows))
+        return (tf_tally){0};
+    const tf_tally total = read_tally(rows);
+    tf_sql_done(rows);
+    return total;
+}
+
+void tf_store_set_queue(tf_store *store, tf_queue_kind kind, const tf_queue_config *config,
+                        tf_arena *arena)
+{
+    const tf_bytes packed = tf_arena_need_pack(arena, config);
+    tf_sql_write(store,
+                 "INSERT INTO queue VALUES(?1, ?2, 0, 0, 0, 0, ?3)"
+                 " ON CONFLICT DO UPDATE SET kind = ?2, config = ?3",
+                 SQL_ARGS(SQL_TEXT(config->name), SQL_INT(kind), SQL_BLOB(packed)));
+}
+
+void tf_store_set_tally(tf_store *store, const char *name, const tf_tally *tally)
+{
+    tf_sql_write(store,
+                 "UPDATE queue SET succeeded = ?, failed = ?, cancelled = ?, unsuccessful = ?"
+                 " WHERE name = ?",
+                 SQL_ARGS(SQL_INT(tally->succeeded), SQL_INT(tally->failed),
+                          SQL_INT(tally->cancelled), SQL_INT(tally->unsuccessful), SQL_TEXT(name)));
+}
+
+bool tf_store_delete_queue(tf_store *store, const char *name)
+{
+    return tf_sql_write(store,
+                        "DELETE FROM queue WHERE name = ?1"
+                        " AND NOT EXISTS (SELECT 1 FROM task WHERE queue = ?1)",
+                        SQL_ARGS(SQL_TEXT(name)));
+}
+
+void tf_store_each_resource(tf_store *store, tf_arena *arena,
+                            void (*visit)(const Tf__Resource *resource, void *user), void *user)
+{
+    sqlite3_stmt *rows = tf_sql_query(store, "SELECT packed FROM resource", SQL_NO_ARGS);
+    while (tf_sql_next(store, rows))
+        visit(tf_sql_message(store, rows, 0, &tf__resource__descriptor, arena), user);
+}
+
+void tf_store_set_resource(tf_store *store, const Tf__Resource *resource, tf_arena *arena)
+{
+    const tf_bytes packed = tf_arena_need_pack(arena, resource);
+    tf_sql_write(store, "REPLACE INTO resource VALUES(?, ?)",
+                 SQL_ARGS(SQL_TEXT(resource->name), SQL_BLOB(packed)));
+}
+
+void tf_store_delete_resource(tf_store *store, const char *name)
+{
+    tf_sql_write(store, "DELETE FROM resource WHERE name = ?", SQL_ARGS(SQL_TEXT(name)));
+}

@@ -1,0 +1,150 @@
+#include "store/sql.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <uthash.h>
+
+typedef struct tf_statement {
+    const char *sql;
+    sqlite3_stmt *prepared;
+    UT_hash_handle hh;
+} tf_statement;
+
+static void fail(tf_store *store, int code)
+{
+    if (store->failure)
+        return;
+    const int primary = code & 0xff;
+    const int cause = sqlite3_system_errno(store->db);
+    const bool has_cause = cause && (primary == SQLITE_IOERR || primary == SQLITE_CANTOPEN);
+    store->failure = primary == SQLITE_FULL ? TF_STORE_FULL : TF_STORE_FAILED;
+    /* Only a failure to write is known to have left no whole transaction in the log. */
+    if (primary == SQLITE_IOERR && code != SQLITE_IOERR_WRITE)
+        store->failure = TF_STORE_IN_DOUBT;
+    (void)snprintf(store->error, sizeof store->error, "%s%s%s%s",
+                   primary == SQLITE_FULL ? "no space left: the disk is full"
+                                          : sqlite3_errmsg(store->db),
+                   code == SQLITE_IOERR_FSYNC ? " in a sync" : "", has_cause ? ": " : "",
+                   has_cause ? strerror(cause) : "");
+}
+
+static sqlite3_stmt *prepare(tf_store *store, const char *sql)
+{
+    tf_statement *statement = NULL;
+    HASH_FIND_PTR(store->statements, &sql, statement);
+    if (statement)
+        return statement->prepared;
+    sqlite3_stmt *prepared = NULL;
+    const int code =
+        sqlite3_prepare_v3(store->db, sql, -1, SQLITE_PREPARE_PERSISTENT, &prepared, NULL);
+    if (code != SQLITE_OK) {
+        fail(store, code);
+        return NULL;
+    }
+    statement = tf_alloc(sizeof *statement);
+    *statement = (tf_statement){.sql = sql, .prepared = prepared};
+    HASH_ADD_PTR(store->statements, sql, statement);
+    return prepared;
+}
+
+sqlite3_stmt *tf_sql_query(tf_store *store, const char *sql, const tf_sql_value *values,
+                           size_t count)
+{
+    sqlite3_stmt *rows = store->failure ? NULL : prepare(store, sql);
+    for (int i = 0; rows && i < (int)count; i++) {
+        const tf_sql_value *value = &values[i];
+        /* A NULL pointer would bind as NULL, not as an empty value. */
+        const char *data = value->bytes.len ? (const char *)value->bytes.data : "";
+        if (value->type == SQLITE_INTEGER)
+            sqlite3_bind_int64(rows, i + 1, value->number);
+        else if (value->type == SQLITE_TEXT)
+            sqlite3_bind_text(rows, i + 1, data, (int)value->bytes.len, SQLITE_STATIC);
+        else
+            sqlite3_bind_blob(rows, i + 1, data, (int)value->bytes.len, SQLITE_STATIC);
+    }
+    return rows;
+}
+
+bool tf_sql_next(tf_store *store, sqlite3_stmt *rows)
+{
+    const int code = rows && !store->failure ? sqlite3_step(rows) : SQLITE_DONE;
+    if (code == SQLITE_ROW)
+        return true;
+    if (code != SQLITE_DONE)
+        fail(store, code);
+    tf_sql_done(rows);
+    return false;
+}
+
+void tf_sql_done(sqlite3_stmt *rows)
+{
+    sqlite3_reset(rows);
+}
+
+int64_t tf_sql_number(tf_store *store, const char *sql, const tf_sql_value *values, size_t count)
+{
+    sqlite3_stmt *rows = tf_sql_query(store, sql, values, count);
+    if (!tf_sql_next(store, rows))
+        return 0;
+    const int64_t number = sqlite3_column_int64(rows, 0);
+    tf_sql_done(rows);
+    return number;
+}
+
+void tf_sql_begin(tf_store *store)
+{
+    if (!store->in_transaction)
+        tf_sql_number(store, "BEGIN", SQL_NO_ARGS);
+    store->in_transaction = true;
+}
+
+uint64_t tf_sql_write(tf_store *store, const char *sql, const tf_sql_value *values, size_t count)
+{
+    tf_sql_begin(store);
+    tf_sql_number(store, sql, values, count);
+    return store->failure ? 0 : (uint64_t)sqlite3_changes(store->db);
+}
+
+void tf_sql_script(tf_store *store, const char *sql)
+{
+    const int code = store->failure ? SQLITE_OK : sqlite3_exec(store->db, sql, NULL, NULL, NULL);
+    if (code != SQLITE_OK)
+        fail(store, code);
+}
+
+void tf_sql_forget_statements(tf_store *store)
+{
+    tf_statement *statement = store->statements;
+    HASH_CLEAR(hh, store->statements);
+    while (statement) {
+        tf_statement *next = statement->hh.next;
+        sqlite3_finalize(statement->prepared);
+        free(statement);
+        statement = next;
+    }
+}
+
+tf_bytes tf_sql_bytes(sqlite3_stmt *rows, int column)
+{
+    const void *data = sqlite3_column_blob(rows, column);
+    return tf_bytes_of(data, (size_t)sqlite3_column_bytes(rows, column));
+}
+
+tf_bytes tf_sql_copy(sqlite3_stmt *rows, int column, tf_arena *arena)
+{
+    const tf_bytes bytes = tf_sql_bytes(rows, column);
+    if (!bytes.len)
+        return tf_bytes_of_text("");
+    return tf_bytes_of(tf_need(tf_arena_copy(arena, bytes.data, bytes.len)), bytes.len);
+}
+
+void *tf_sql_message(tf_store *store, sqlite3_stmt *rows, int column,
+                     const ProtobufCMessageDescriptor *type, tf_arena *arena)
+{
+    const tf_bytes bytes = tf_sql_bytes(rows, column);
+    void *message = tf_arena_unpack(arena, type, bytes.data, bytes.len);
+    if (message)
+        return message;
+    tf_store_fail(store, "a stored record is damaged");
+    return tf_arena_message(arena, type);
+}

@@ -1,0 +1,66 @@
+/* Runs statements, for the files of the store alone. Each statement is prepared once, and is known
+ * by the address of its text. After an error every statement does nothing and returns no row. */
+#ifndef TF_SQL_H
+#define TF_SQL_H
+
+#include <sqlite3.h>
+
+#include "store/store.h"
+
+struct tf_store {
+    sqlite3 *db;
+    struct tf_statement *statements;
+    bool writer;
+    bool in_transaction;
+    bool has_reserve;
+    tf_store_failure failure;
+    char error[256];
+};
+
+typedef struct tf_sql_value {
+    int type; /* SQLITE_INTEGER, SQLITE_TEXT or SQLITE_BLOB */
+    int64_t number;
+    tf_bytes bytes;
+} tf_sql_value;
+
+#define SQL_INT(value) ((tf_sql_value){.type = SQLITE_INTEGER, .number = (int64_t)(value)})
+#define SQL_TEXT(value) ((tf_sql_value){.type = SQLITE_TEXT, .bytes = tf_bytes_of_text(value)})
+#define SQL_BLOB(value) ((tf_sql_value){.type = SQLITE_BLOB, .bytes = (value)})
+#define SQL_ARGS(...)                                                                              \
+    (const tf_sql_value[]){__VA_ARGS__},                                                           \
+        sizeof((const tf_sql_value[]){__VA_ARGS__}) / sizeof(tf_sql_value)
+#define SQL_NO_ARGS NULL, 0
+
+/* A statement to step with tf_sql_next(). Call tf_sql_done() unless that has returned false.
+ * Blobs and text are borrowed until then. */
+sqlite3_stmt *tf_sql_query(tf_store *store, const char *sql, const tf_sql_value *values,
+                           size_t count);
+bool tf_sql_next(tf_store *store, sqlite3_stmt *rows);
+void tf_sql_done(sqlite3_stmt *rows);
+
+/* Begins the transaction if need be. Returns the number of rows that were changed. */
+uint64_t tf_sql_write(tf_store *store, const char *sql, const tf_sql_value *values, size_t count);
+
+/* The first column of the first row, or 0. */
+int64_t tf_sql_number(tf_store *store, const char *sql, const tf_sql_value *values, size_t count);
+
+/* Runs statements that are not worth keeping. */
+void tf_sql_script(tf_store *store, const char *sql);
+
+void tf_sql_forget_statements(tf_store *store);
+void tf_sql_begin(tf_store *store);
+
+static inline uint64_t tf_sql_unsigned(sqlite3_stmt *rows, int column)
+{
+    return (uint64_t)sqlite3_column_int64(rows, column);
+}
+
+/* Borrowed until the next step. */
+tf_bytes tf_sql_bytes(sqlite3_stmt *rows, int column);
+/* A copy with a NUL after it. */
+tf_bytes tf_sql_copy(sqlite3_stmt *rows, int column, tf_arena *arena);
+/* Never NULL: a message that does not unpack is an error of the store, and comes back empty. */
+void *tf_sql_message(tf_store *store, sqlite3_stmt *rows, int column,
+                     const ProtobufCMessageDescriptor *type, tf_arena *arena);
+
+#endif

@@ -1,0 +1,102 @@
+/* Tasks, their attempts and their contexts. store.h has the rules. */
+#ifndef TF_STORE_TASKS_H
+#define TF_STORE_TASKS_H
+
+#include "model/task.h"
+#include "store/store.h"
+
+typedef struct tf_task_row {
+    uint64_t id;
+    tf_task_state state;
+    const char *queue;
+    uint64_t batch;
+    uint64_t record;
+    uint64_t context;
+    int32_t priority;
+    int64_t submitted_at_us;
+    int64_t not_before_us; /* by the wall clock */
+    uint32_t earlier_attempts;
+    uint64_t grace_ms;
+    uint64_t retry_of;
+    uint64_t superseded_by;
+    uint64_t seq;
+    tf_bytes note;
+    Tf__Result *result;   /* never NULL; its state is the task's */
+    tf_bytes packed_spec; /* TF_ROW_SPEC */
+    tf_bytes out;         /* TF_ROW_OUTPUT */
+    tf_bytes err;
+} tf_task_row;
+
+typedef enum tf_row_detail { TF_ROW_BRIEF, TF_ROW_SPEC, TF_ROW_OUTPUT } tf_row_detail;
+
+/* One attempt's result, and those of its streams that are not in files. */
+typedef struct tf_attempt_row {
+    Tf__Result *result;
+    tf_bytes out;
+    tf_bytes err;
+} tf_attempt_row;
+
+bool tf_store_find_task(tf_store *store, uint64_t id, tf_row_detail detail, tf_arena *arena,
+                        tf_task_row *row);
+Tf__TaskSpec *tf_store_unpack_spec(tf_store *store, tf_bytes packed, tf_arena *arena);
+bool tf_store_find_attempt(tf_store *store, uint64_t task, uint32_t number, tf_arena *arena,
+                           tf_attempt_row *row);
+
+/* The highest that were ever used. */
+uint64_t tf_store_last_task(tf_store *store);
+uint64_t tf_store_last_seq(tf_store *store);
+
+/* Visits the tasks that have not ended, in order of id and with their specs. A row is valid
+ * during its visit. */
+void tf_store_each_live_task(tf_store *store, void (*visit)(const tf_task_row *row, void *user),
+                             void *user);
+
+/* What a page of tasks is drawn from. A batch goes by record; all else goes by id. The first of
+ * batch, state and queue that is set narrows the page. */
+typedef struct tf_task_scan {
+    uint64_t batch;
+    tf_task_state state;
+    bool unfinished; /* in place of a state; descending only */
+    const char *queue;
+    bool descending;
+    uint64_t past_id; /* the place to go on from, which each page moves; 0 at first */
+    uint64_t past_record;
+} tf_task_scan;
+
+/* Adds the next page's ids to `ids`. False if it was the last. */
+bool tf_store_scan_tasks(tf_store *store, tf_task_scan *scan, uint32_t limit, tf_id_list *ids);
+void tf_store_scan_completions(tf_store *store, uint64_t after_seq, uint32_t limit,
+                               tf_id_list *ids);
+
+/* Each keeps the row's state in step with its task's. */
+void tf_store_add_task(tf_store *store, const tf_task_row *row);
+void tf_store_start_task(tf_store *store, uint64_t id, tf_bytes result);
+void tf_store_stop_task(tf_store *store, uint64_t id, uint64_t grace_ms);
+void tf_store_requeue_task(tf_store *store, uint64_t id, uint32_t earlier_attempts,
+                           int64_t not_before_us);
+void tf_store_end_task(tf_store *store, uint64_t id, tf_task_state state, uint64_t seq,
+                       tf_bytes result, tf_bytes out, tf_bytes err);
+
+void tf_store_add_attempt(tf_store *store, uint64_t task, uint32_t number, tf_bytes result,
+                          tf_bytes out, tf_bytes err);
+void tf_store_set_note(tf_store *store, uint64_t id, tf_bytes note);
+void tf_store_set_priority(tf_store *store, uint64_t id, int32_t priority);
+void tf_store_supersede(tf_store *store, uint64_t id, uint64_t successor);
+
+/* Erases the task, its attempts, its place in its batch and its dependencies. */
+void tf_store_delete_task(tf_store *store, const tf_task_row *row);
+
+/* The trash lists erased tasks whose output files may still exist. */
+void tf_store_add_trash(tf_store *store, uint64_t task, uint32_t attempts);
+void tf_store_each_trash(tf_store *store, void (*visit)(uint64_t task, uint32_t attempts));
+void tf_store_clear_trash(tf_store *store);
+
+/* Returns the id of the context with this digest, which is added if it is new. */
+uint64_t tf_store_intern_context(tf_store *store, const tf_digest *digest, tf_bytes cwd,
+                                 tf_bytes packed);
+/* A context is erased with its last task. */
+void tf_store_count_context(tf_store *store, uint64_t id, int64_t more_tasks);
+tf_bytes tf_store_context(tf_store *store, uint64_t id, tf_arena *arena);
+tf_bytes tf_store_context_cwd(tf_store *store, uint64_t id, tf_arena *arena);
+
+#endif
