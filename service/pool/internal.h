@@ -1,0 +1,127 @@
+/* What the files of the pool share. Functions here need the pool's lock unless they say not. */
+#ifndef TF_POOL_INTERNAL_H
+#define TF_POOL_INTERNAL_H
+
+#include "pool/launch.h"
+#include "pool/pool.h"
+#include "pool/resources.h"
+
+struct tf_pool {
+    tf_pool_options options;
+    pthread_mutex_t lock;
+    pthread_cond_t worker_ended;
+    tf_policy policy;
+    tf_pool_queue *queues;
+    tf_resource *resources;
+    size_t workers;
+    size_t running_tasks;
+    tf_worker *awaiting_commit;
+    int64_t retry_us;  /* the earliest end of a queue's back-off */
+    bool has_unjoined; /* each worker that ends joins the one that ended before it */
+    pthread_t unjoined;
+    bool closing;
+    bool detaching;
+};
+
+struct tf_pool_queue {
+    tf_policy_queue policy;
+    tf_arena arena;
+    Tf__SetQueueRequest *config;
+    uint64_t generation; /* a worker of an earlier one takes no more tasks */
+    const char *hold;
+    bool dropped;
+    tf_worker *workers;
+    uint32_t worker_count;
+    uint32_t coming; /* workers that are about to look for a task */
+    uint32_t claiming;
+    uint32_t runners; /* workers whose runner is up */
+    tf_worker *idle;  /* the most recent first */
+    char *problem;
+    uint32_t failures;
+    int64_t retry_us;
+    UT_hash_handle hh;
+    char name[];
+};
+
+typedef enum tf_worker_phase {
+    TF_WORKER_CLAIMING, /* waits for the resources of its warm program */
+    TF_WORKER_STARTING,
+    TF_WORKER_IDLE,
+    TF_WORKER_RUNG,
+    TF_WORKER_BUSY,
+    TF_WORKER_LEAVING,
+} tf_worker_phase;
+
+typedef struct tf_held {
+    tf_live_task *task;
+    tf_holding *holding;
+    Tf__Result__Reason stop_reason;
+    uint64_t grace_ms;
+    bool stop_unsent;
+} tf_held;
+
+struct tf_worker {
+    /* Fixed. */
+    tf_pool *pool;
+    tf_pool_queue *queue;
+    uint32_t slot;
+    uint64_t generation;
+    bool adopted;
+    int doorbell;
+    char journal[TF_JOURNAL_NAME_SIZE];
+    tf_arena arena;
+    const Tf__SetQueueRequest *config; /* as it was when the worker started */
+
+    /* Under the lock. */
+    tf_worker_phase phase;
+    TF_ARRAY(tf_held) held;
+    bool stops_unsent;
+    bool scrub;
+    bool more_to_adopt;
+    bool awaits_commit;
+    tf_policy_queue claim_queue; /* the program's resources are a job in a queue of its own */
+    tf_job claim;
+    tf_holding *claim_holding;
+    tf_worker *prev, *next;
+    tf_worker *prev_idle, *next_idle;
+    tf_worker *prev_awaiting, *next_awaiting;
+
+    /* Its thread's alone. */
+    tf_launch launch;
+    const Tf__Hello *hello;
+    tf_change *changes; /* not yet posted */
+    uint64_t ticket;
+};
+
+/* pool.c */
+void tf_pool_set_problem(tf_pool *pool, tf_pool_queue *queue, const char *problem);
+void tf_pool_clear_problem(tf_pool_queue *queue);
+void tf_pool_free_queue_if_spent(tf_pool *pool, tf_pool_queue *queue);
+
+/* worker.c */
+tf_worker *tf_worker_start(tf_pool *pool, tf_pool_queue *queue, const char *journal, uint32_t slot);
+void tf_worker_set_phase(tf_worker *worker, tf_worker_phase phase);
+bool tf_worker_is_wanted(const tf_worker *worker);
+/* Without the lock. */
+void tf_worker_post(tf_worker *worker, tf_urgency urgency);
+void tf_worker_sleep(tf_worker *worker, int64_t deadline_us);
+
+/* held.c */
+void tf_held_add(tf_worker *worker, tf_live_task *task, tf_holding *holding);
+tf_held *tf_held_find(const tf_worker *worker, uint64_t task);
+/* Gives back its slot and resources, and queues `change` for the ledger unless it is NULL. */
+void tf_held_release(tf_worker *worker, tf_held *held, tf_change *change);
+void tf_held_collect_stops(tf_worker *worker, Tf__Order *order, tf_arena *arena);
+void tf_held_repeat_stops(tf_worker *worker);
+
+/* serve.c, without the lock. Pumping waits for the runner, the doorbell or the deadline, and is
+ * false once the link has ended. Serving feeds the runner until it or the worker is to go, and
+ * says whether the runner went unasked. */
+bool tf_worker_pump(tf_worker *worker, int64_t deadline_us);
+bool tf_worker_serve(tf_worker *worker);
+
+/* follow.c, without the lock. Settles the tasks that are held from the journal. False if it left
+ * them to a later server. */
+bool tf_worker_follow(tf_worker *worker);
+
+#endif

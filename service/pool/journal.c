@@ -1,0 +1,163 @@
+#include "pool/journal.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "clock.h"
+#include "handoff/files.h"
+#include "handoff/frame.h"
+#include "home.h"
+
+static tf_journal_record *record_of(tf_journal_view *view, uint64_t task, uint32_t attempt)
+{
+    tf_journal_record *record = NULL;
+    HASH_FIND(hh, view->records, &task, sizeof task, record);
+    if (!record) {
+        record = tf_arena_array(&view->arena, 1, sizeof *record);
+        record->task = task;
+        HASH_ADD(hh, view->records, task, sizeof task, record);
+    }
+    if (attempt && attempt != record->attempt)
+        *record = (tf_journal_record){.task = task, .attempt = attempt, .hh = record->hh};
+    return record;
+}
+
+static void replay(tf_journal_view *view, const Tf__Entry *entry)
+{
+    if (entry->hello)
+        view->hello = entry->hello;
+    for (size_t i = 0; i < entry->n_started; i++) {
+        const Tf__Started *started = entry->started[i];
+        record_of(view, started->task, started->attempt)->started = started;
+    }
+    for (size_t i = 0; i < entry->n_finished; i++) {
+        const Tf__Finished *finished = entry->finished[i];
+        if (finished->result)
+            record_of(view, finished->task, finished->result->attempt)->finished = finished;
+    }
+    for (size_t i = 0; i < entry->n_returned; i++)
+        record_of(view, entry->returned[i]->task, entry->returned[i]->attempt)->started = NULL;
+    if (entry->note)
+        record_of(view, entry->note->task, 0)->note = entry->note;
+    view->detached |= entry->detached;
+}
+
+/* What follows the last whole frame was cut short by a crash, or is still being written. */
+static bool read_entries(tf_journal_view *view, int fd)
+{
+    tf_frame_buffer buffer = {0};
+    tf_frame_status status = TF_FRAME_PARTIAL;
+    ssize_t got = 0;
+    while (status != TF_FRAME_CORRUPT && (got = tf_frame_fill(&buffer, fd)) > 0) {
+        void *entry = NULL;
+        while ((status = tf_frame_next(&buffer, &tf__entry__descriptor, &view->arena, &entry)) ==
+               TF_FRAME_WHOLE)
+            replay(view, entry);
+    }
+    tf_frame_buffer_free(&buffer);
+    return got >= 0;
+}
+
+bool tf_journal_read(tf_journal_view *view, const char *name)
+{
+    /* Opening it afresh is what makes a network file system show another host's writes. */
+    const int fd = open(tf_journal_path(name).text, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) {
+        if (errno != ENOENT)
+            return false;
+        tf_journal_view_free(view);
+        return true;
+    }
+    const bool locked = tf_journal_is_locked(fd);
+    struct stat stamp;
+    bool ok = fstat(fd, &stamp) == 0;
+    if (ok && (!view->exists || locked != view->locked || stamp.st_size != view->stamp.st_size ||
+               memcmp(&stamp.st_mtim, &view->stamp.st_mtim, sizeof stamp.st_mtim) != 0)) {
+        tf_journal_view_free(view);
+        ok = read_entries(view, fd);
+        view->stamp = stamp;
+    }
+    view->exists = ok;
+    view->locked = locked;
+    close(fd);
+    return ok;
+}
+
+void tf_journal_view_free(tf_journal_view *view)
+{
+    HASH_CLEAR(hh, view->records);
+    tf_arena_free(&view->arena);
+    *view = (tf_journal_view){0};
+}
+
+const tf_journal_record *tf_journal_find(const tf_journal_view *view, const tf_live_task *task)
+{
+    const tf_journal_record *record = NULL;
+    HASH_FIND(hh, view->records, &task->job.id, sizeof task->job.id, record);
+    return record && record->attempt == task->attempt ? record : NULL;
+}
+
+void tf_journal_remove(const char *name)
+{
+    unlink(tf_stops_path(name).text);
+    unlink(tf_journal_path(name).text);
+}
+
+static Tf__Result begun(const tf_live_task *task, const Tf__Hello *hello, int64_t at_us)
+{
+    Tf__Result result = TF__RESULT__INIT;
+    result.state = TF__RESULT__STATE__RUNNING;
+    result.attempt = task->attempt;
+    result.started_at_us = at_us;
+    if (hello) {
+        result.host = hello->host;
+        result.slot = hello->slot;
+    }
+    return result;
+}
+
+tf_change *tf_change_started(tf_live_task *task, const Tf__Hello *hello, int64_t at_us)
+{
+    const Tf__Result result = begun(task, hello, at_us);
+    return tf_change_new(TF_CHANGE_STARTED, task, &result, (tf_bytes){0}, (tf_bytes){0});
+}
+
+tf_change *tf_change_finished(tf_live_task *task, const Tf__Finished *finished)
+{
+    return tf_change_new(TF_CHANGE_FINISHED, task, finished->result, finished->stdout_data,
+                         finished->stderr_data);
+}
+
+/* Returns its size, or 0 if it is not there. */
+static uint64_t sync_path(const char *path)
+{
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return 0;
+    struct stat info;
+    const bool kept = fstat(fd, &info) == 0 && fsync(fd) == 0;
+    close(fd);
+    return kept ? (uint64_t)info.st_size : 0;
+}
+
+tf_change *tf_change_lost(tf_live_task *task, const Tf__Hello *hello, int64_t started_at_us,
+                          const char *cause)
+{
+    Tf__Result result = begun(task, hello, started_at_us);
+    result.state = TF__RESULT__STATE__FAILED;
+    result.reason = TF__RESULT__REASON__LOST;
+    result.finished_at_us = tf_wall_us();
+    result.error = tf_bytes_of_text(cause);
+    result.stdout_bytes = sync_path(tf_output_path(task->job.id, task->attempt, TF_OUT).text);
+    result.stderr_bytes = sync_path(tf_output_path(task->job.id, task->attempt, TF_ERR).text);
+    if (result.stdout_bytes || result.stderr_bytes)
+        sync_path(TF_HOME_OUTPUT);
+    return tf_change_new(TF_CHANGE_FINISHED, task, &result, (tf_bytes){0}, (tf_bytes){0});
+}
+
+tf_change *tf_change_plain(tf_change_kind kind, tf_live_task *task, tf_bytes text)
+{
+    return tf_change_new(kind, task, NULL, text, (tf_bytes){0});
+}

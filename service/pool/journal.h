@@ -1,0 +1,51 @@
+/* Reads a runner's journal, and says what it tells of each task. One thread per view. */
+#ifndef TF_POOL_JOURNAL_H
+#define TF_POOL_JOURNAL_H
+
+#include <sys/stat.h>
+#include <uthash.h>
+
+#include "model/inbox.h"
+#include "runner.pb-c.h"
+
+#define TF_JOURNAL_NAME_SIZE 40
+
+/* The latest word on one task. With neither `started` nor `finished`, it was handed back. */
+typedef struct tf_journal_record {
+    uint64_t task;
+    uint32_t attempt;
+    const Tf__Started *started;
+    const Tf__Finished *finished;
+    const Tf__Note *note;
+    UT_hash_handle hh;
+} tf_journal_record;
+
+/* The zero value has read nothing. */
+typedef struct tf_journal_view {
+    bool exists;
+    bool locked; /* as it was before the entries were read */
+    bool detached;
+    const Tf__Hello *hello;
+    tf_journal_record *records;
+    tf_arena arena;
+    struct stat stamp;
+} tf_journal_view;
+
+/* Brings the view up to date. False, with errno set, if the journal exists and cannot be read. */
+bool tf_journal_read(tf_journal_view *view, const char *name);
+void tf_journal_view_free(tf_journal_view *view);
+
+/* What the journal holds on the task's present attempt, or NULL. */
+const tf_journal_record *tf_journal_find(const tf_journal_view *view, const tf_live_task *task);
+
+void tf_journal_remove(const char *name);
+
+/* The changes that start and end a task's present attempt. `hello` may be NULL. A
+ * lost attempt keeps the output that had reached its files. */
+tf_change *tf_change_started(tf_live_task *task, const Tf__Hello *hello, int64_t at_us);
+tf_change *tf_change_finished(tf_live_task *task, const Tf__Finished *finished);
+tf_change *tf_change_lost(tf_live_task *task, const Tf__Hello *hello, int64_t started_at_us,
+                          const char *cause);
+tf_change *tf_change_plain(tf_change_kind kind, tf_live_task *task, tf_bytes text);
+
+#endif

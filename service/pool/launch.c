@@ -1,0 +1,179 @@
+#include "pool/launch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/pidfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "clock.h"
+
+enum { KILL_AFTER_MS = 5000, STDERR_TAIL_BYTES = 600 };
+
+typedef struct command {
+    char *argv[12];
+    char **env;
+    const char *cwd;
+} command;
+
+static char **launcher_environment(tf_bytes joined, tf_arena *arena)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < joined.len; i++)
+        count += joined.data[i] == '\0';
+    char **env = tf_arena_array(arena, count + 1, sizeof(char *));
+    char **next = env;
+    /* srun would put a label in front of each line of the runner's frames. */
+    static const char labels[] = "SLURM_LABELIO=";
+    for (char *entry = (char *)joined.data; count--; entry += strlen(entry) + 1)
+        if (strncmp(entry, labels, sizeof labels - 1) != 0)
+            *next++ = entry;
+    return env;
+}
+
+static command make_command(const tf_pool_options *options, const Tf__SetQueueRequest *config,
+                            const char *journal, uint32_t slot, tf_arena *arena)
+{
+    command made = {.env = environ, .cwd = "/"};
+    char **word = made.argv;
+    const bool launched = tf_queue_is_launched(config);
+    if (launched) {
+        const Tf__Launcher *launcher = config->launcher;
+        *word++ = "/bin/sh";
+        *word++ = "-c";
+        *word++ = tf_arena_format(arena, "exec %.*s \"$@\"", TF_BYTES_FORMAT(launcher->command));
+        *word++ = "launcher";
+        made.env = launcher_environment(launcher->context->env, arena);
+        made.cwd = tf_arena_format(arena, "%.*s", TF_BYTES_FORMAT(launcher->context->cwd));
+    }
+    *word++ = (char *)options->runner_program;
+    *word++ = (char *)options->home;
+    *word++ = (char *)journal;
+    *word++ = config->name;
+    *word++ = tf_arena_format(arena, "%u", slot);
+    *word = launched ? "--launched" : NULL;
+    return made;
+}
+
+static int spawn(const command *what, const int streams[3], pid_t *pid)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    for (int fd = 0; fd < 3; fd++)
+        posix_spawn_file_actions_adddup2(&actions, streams[fd], fd);
+    posix_spawn_file_actions_addclosefrom_np(&actions, 3);
+    posix_spawn_file_actions_addchdir_np(&actions, what->cwd);
+
+    sigset_t signals;
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    sigemptyset(&signals);
+    posix_spawnattr_setsigmask(&attributes, &signals);
+    sigfillset(&signals);
+    posix_spawnattr_setsigdefault(&attributes, &signals);
+    posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+
+    const int error = posix_spawn(pid, what->argv[0], &actions, &attributes, what->argv, what->env);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    return error;
+}
+
+static void close_if_open(int fd)
+{
+    if (fd >= 0)
+        close(fd);
+}
+
+char *tf_launch_start(tf_launch *launch, const tf_pool_options *options,
+                      const Tf__SetQueueRequest *config, const char *journal, uint32_t slot)
+{
+    tf_arena arena = {0};
+    const command what = make_command(options, config, journal, slot, &arena);
+    int orders[2] = {-1, -1};
+    int reports[2] = {-1, -1};
+    pid_t pid = 0;
+    /* Unlike a pipe, this never blocks the runner and outlives the server. */
+    const int stderr_fd = memfd_create("runner-stderr", MFD_CLOEXEC);
+    const int error = stderr_fd < 0 || pipe2(orders, O_CLOEXEC) || pipe2(reports, O_CLOEXEC)
+                          ? errno
+                          : spawn(&what, (int[]){orders[0], reports[1], stderr_fd}, &pid);
+    close_if_open(orders[0]);
+    close_if_open(reports[1]);
+    char *cause = NULL;
+    if (error) {
+        close_if_open(orders[1]);
+        close_if_open(reports[0]);
+        close_if_open(stderr_fd);
+        cause = tf_queue_is_launched(config)
+                    ? tf_format("cannot start the launcher in %s: %s", what.cwd, strerror(error))
+                    : tf_format("cannot start %s: %s", what.argv[0], strerror(error));
+    } else {
+        *launch = (tf_launch){
+            .pid = pid,
+            .link = tf_link_open(reports[0], orders[1], tf_queue_is_launched(config)),
+            .stderr_fd = stderr_fd,
+        };
+    }
+    tf_arena_free(&arena);
+    return cause;
+}
+
+void tf_launch_hang_up(tf_launch *launch)
+{
+    if (launch->link)
+        tf_link_close(launch->link);
+    launch->link = NULL;
+}
+
+void tf_launch_abandon(tf_launch *launch)
+{
+    tf_launch_hang_up(launch);
+    if (launch->pid)
+        close(launch->stderr_fd);
+    launch->pid = 0;
+}
+
+static bool exits_within(pid_t pid, uint32_t ms)
+{
+    struct pollfd exit = {.fd = pidfd_open(pid, 0), .events = POLLIN};
+    const bool exited = poll(&exit, 1, (int)ms) > 0;
+    close_if_open(exit.fd);
+    return exited;
+}
+
+static char *describe_end(int status, int stderr_fd)
+{
+    char tail[STDERR_TAIL_BYTES];
+    struct stat info = {0};
+    (void)fstat(stderr_fd, &info);
+    const off_t from = info.st_size > STDERR_TAIL_BYTES ? info.st_size - STDERR_TAIL_BYTES : 0;
+    ssize_t size = pread(stderr_fd, tail, sizeof tail, from);
+    while (size > 0 && tail[size - 1] == '\n')
+        size--;
+    return tf_format("%s %d%s%.*s",
+                     WIFEXITED(status) ? "exited with status" : "was killed by signal",
+                     WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status),
+                     size > 0 ? ": " : "", size > 0 ? (int)size : 0, tail);
+}
+
+char *tf_launch_reap(tf_launch *launch, uint32_t patience_ms)
+{
+    tf_launch_hang_up(launch);
+    if (!exits_within(launch->pid, patience_ms)) {
+        kill(launch->pid, SIGTERM);
+        kill(launch->pid, SIGCONT);
+        if (!exits_within(launch->pid, KILL_AFTER_MS))
+            kill(launch->pid, SIGKILL);
+    }
+    int status = 0;
+    waitpid(launch->pid, &status, 0);
+    char *end = describe_end(status, launch->stderr_fd);
+    tf_launch_abandon(launch);
+    return end;
+}

@@ -1,0 +1,48 @@
+/* The process of one runner, or of the launcher in front of it. One thread per process. */
+#ifndef TF_LAUNCH_H
+#define TF_LAUNCH_H
+
+#include "handoff/link.h"
+#include "pool/pool.h"
+
+typedef struct tf_launch {
+    pid_t pid; /* 0 if there is none */
+    tf_link *link;
+    int stderr_fd;
+} tf_launch;
+
+/* Returns NULL or, for the caller to free, the cause of the failure. */
+char *tf_launch_start(tf_launch *launch, const tf_pool_options *options,
+                      const Tf__SetQueueRequest *config, const char *journal, uint32_t slot);
+
+/* Closes its input, which is how a runner is told to go. */
+void tf_launch_hang_up(tf_launch *launch);
+
+/* Hangs up and reaps the process, with TERM after `patience_ms` and KILL if that is not enough.
+ * Returns, for the caller to free, how it ended and the last of its standard error. */
+char *tf_launch_reap(tf_launch *launch, uint32_t patience_ms);
+
+/* Hangs up, and leaves the process to a later server. */
+void tf_launch_abandon(tf_launch *launch);
+
+static inline bool tf_queue_is_launched(const Tf__SetQueueRequest *config)
+{
+    return config->launcher && config->launcher->command.len;
+}
+
+static inline bool tf_queue_is_warm(const Tf__SetQueueRequest *config)
+{
+    return config->program && config->program->n_argv;
+}
+
+/* A warm program is dear to start again, and an allocation is dear to keep. */
+static inline uint64_t tf_queue_idle_ms(const Tf__SetQueueRequest *config)
+{
+    if (config->set_idle_case)
+        return config->idle_ms;
+    return tf_queue_is_launched(config) ? 10 * 1000
+           : tf_queue_is_warm(config)   ? 600 * 1000
+                                        : 60 * 1000;
+}
+
+#endif

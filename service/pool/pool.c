@@ -1,0 +1,239 @@
+#include <stdlib.h>
+#include <utlist.h>
+
+#include "base/log.h"
+#include "base/thread.h"
+#include "clock.h"
+#include "pool/internal.h"
+
+enum { FIRST_BACKOFF_MS = 100, LONGEST_BACKOFF_MS = 10 * 1000 };
+
+tf_pool *tf_pool_new(const tf_pool_options *options)
+{
+    tf_pool *pool = tf_alloc(sizeof *pool);
+    *pool = (tf_pool){.options = *options,
+                      .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
+                      .worker_ended = PTHREAD_COND_INITIALIZER,
+                      .retry_us = TF_NEVER};
+    return pool;
+}
+
+static void ring_workers(const tf_pool_queue *queue)
+{
+    for (const tf_worker *worker = queue->workers; worker; worker = worker->next)
+        tf_doorbell_ring(worker->doorbell);
+}
+
+void tf_pool_close(tf_pool *pool, bool detach)
+{
+    pthread_mutex_lock(&pool->lock);
+    pool->closing = true;
+    pool->detaching = detach;
+    for (const tf_pool_queue *queue = pool->queues; queue; queue = queue->hh.next)
+        ring_workers(queue);
+    while (pool->workers)
+        pthread_cond_wait(&pool->worker_ended, &pool->lock);
+    pthread_mutex_unlock(&pool->lock);
+    if (pool->has_unjoined)
+        pthread_join(pool->unjoined, NULL);
+}
+
+void tf_pool_free(tf_pool *pool)
+{
+    tf_resources_free(pool);
+    free(pool);
+}
+
+void tf_pool_enter(tf_pool *pool)
+{
+    pthread_mutex_lock(&pool->lock);
+}
+
+void tf_pool_set_problem(tf_pool *pool, tf_pool_queue *queue, const char *problem)
+{
+    if (!queue->problem)
+        tf_log("queue \"%s\" cannot start tasks, and keeps trying: %s", queue->name, problem);
+    free(queue->problem);
+    queue->problem = tf_format("%s", problem);
+    if (queue->retry_us <= tf_monotonic_us()) {
+        const uint64_t ms = (uint64_t)FIRST_BACKOFF_MS
+                            << (queue->failures < 16 ? queue->failures : 16);
+        queue->retry_us = tf_deadline_us(ms < LONGEST_BACKOFF_MS ? ms : LONGEST_BACKOFF_MS);
+        queue->failures++;
+    }
+    pool->retry_us = tf_earlier(pool->retry_us, queue->retry_us);
+    tf_inbox_post(pool->options.inbox, NULL, TF_AT_ONCE);
+}
+
+void tf_pool_clear_problem(tf_pool_queue *queue)
+{
+    free(queue->problem);
+    queue->problem = NULL;
+    queue->failures = 0;
+    queue->retry_us = 0;
+}
+
+static size_t startable_tasks(tf_pool *pool, tf_pool_queue *queue)
+{
+    if (pool->closing || !tf_policy_peek(&pool->policy, &queue->policy))
+        return 0;
+    const size_t free_slots = queue->policy.slots - queue->policy.taken;
+    return queue->policy.ready < free_slots ? queue->policy.ready : free_slots;
+}
+
+/* A queue with a problem tries one new runner at a time. */
+static bool may_start_worker(const tf_pool_queue *queue)
+{
+    return queue->worker_count < queue->config->workers &&
+           (!queue->problem || (!queue->coming && queue->retry_us <= tf_monotonic_us()));
+}
+
+static void wake(tf_pool *pool, tf_pool_queue *queue)
+{
+    const size_t wanted = startable_tasks(pool, queue);
+    while (queue->coming < wanted && queue->idle) {
+        tf_doorbell_ring(queue->idle->doorbell);
+        tf_worker_set_phase(queue->idle, TF_WORKER_RUNG);
+    }
+    while (queue->coming < wanted && may_start_worker(queue))
+        tf_worker_start(pool, queue, NULL, 0);
+    for (tf_worker *worker = queue->workers; queue->claiming && worker; worker = worker->next)
+        if (worker->phase == TF_WORKER_CLAIMING &&
+            (!wanted || tf_policy_peek(&pool->policy, &worker->claim_queue)))
+            tf_doorbell_ring(worker->doorbell);
+}
+
+static void wake_stirred(tf_pool *pool)
+{
+    for (tf_policy_queue *queue; (queue = tf_policy_next_stirred(&pool->policy));)
+        if (queue->owner)
+            wake(pool, queue->owner);
+}
+
+void tf_pool_leave(tf_pool *pool)
+{
+    wake_stirred(pool);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+static void end_backoffs(tf_pool *pool, int64_t now_us)
+{
+    pool->retry_us = TF_NEVER;
+    for (tf_pool_queue *queue = pool->queues; queue; queue = queue->hh.next) {
+        if (queue->retry_us > now_us)
+            pool->retry_us = tf_earlier(pool->retry_us, queue->retry_us);
+        else if (queue->problem)
+            wake(pool, queue);
+    }
+}
+
+int64_t tf_pool_tick(tf_pool *pool)
+{
+    const int64_t now_us = tf_monotonic_us();
+    while (pool->awaiting_commit && !pool->options.inbox->failing) {
+        tf_worker *worker = pool->awaiting_commit;
+        DL_DELETE2(pool->awaiting_commit, worker, prev_awaiting, next_awaiting);
+        worker->awaits_commit = false;
+        tf_doorbell_ring(worker->doorbell);
+    }
+    if (pool->retry_us <= now_us)
+        end_backoffs(pool, now_us);
+    return tf_earlier(tf_policy_advance(&pool->policy, now_us), pool->retry_us);
+}
+
+static void set_slots(tf_pool *pool, tf_pool_queue *queue)
+{
+    tf_policy_configure(&pool->policy, &queue->policy,
+                        queue->config->workers * queue->config->window,
+                        queue->config->paused || queue->hold);
+}
+
+tf_pool_queue *tf_pool_add_queue(tf_pool *pool, const Tf__SetQueueRequest *config)
+{
+    const size_t length = strlen(config->name);
+    tf_pool_queue *queue = tf_alloc(sizeof *queue + length + 1);
+    memcpy(queue->name, config->name, length + 1);
+    queue->policy.owner = queue;
+    queue->hold = "the server to start";
+    HASH_ADD_KEYPTR(hh, pool->queues, queue->name, length, queue);
+    tf_pool_configure_queue(pool, queue, config);
+    return queue;
+}
+
+void tf_pool_configure_queue(tf_pool *pool, tf_pool_queue *queue, const Tf__SetQueueRequest *config)
+{
+    tf_arena_free(&queue->arena);
+    queue->config = tf_arena_clone(&queue->arena, config);
+    set_slots(pool, queue);
+    ring_workers(queue);
+}
+
+void tf_pool_hold_queue(tf_pool *pool, tf_pool_queue *queue, const char *why)
+{
+    queue->hold = why;
+    set_slots(pool, queue);
+}
+
+void tf_pool_renew_queue(tf_pool *pool, tf_pool_queue *queue)
+{
+    queue->generation++;
+    tf_pool_clear_problem(queue);
+    set_slots(pool, queue);
+    ring_workers(queue);
+}
+
+void tf_pool_free_queue_if_spent(tf_pool *pool, tf_pool_queue *queue)
+{
+    wake_stirred(pool);
+    if (!queue->dropped || queue->workers)
+        return;
+    tf_arena_free(&queue->arena);
+    free(queue->problem);
+    free(queue);
+}
+
+void tf_pool_drop_queue(tf_pool *pool, tf_pool_queue *queue)
+{
+    HASH_DEL(pool->queues, queue);
+    queue->dropped = true;
+    tf_pool_renew_queue(pool, queue);
+    tf_pool_free_queue_if_spent(pool, queue);
+}
+
+void tf_pool_add(tf_pool *pool, tf_pool_queue *queue, tf_live_task *task)
+{
+    task->job.queue = &queue->policy;
+    task->job.priority = task->facts.priority;
+    task->job.not_before_us = task->facts.not_before_us;
+    tf_policy_add(&pool->policy, &task->job, task->job.not_before_us ? tf_monotonic_us() : 0);
+}
+
+bool tf_pool_withdraw(tf_pool *pool, tf_live_task *task)
+{
+    if (task->job.place != TF_READY && task->job.place != TF_DELAYED)
+        return false;
+    tf_policy_remove(&pool->policy, &task->job);
+    return true;
+}
+
+bool tf_pool_has_running(const tf_pool *pool)
+{
+    return pool->running_tasks > 0;
+}
+
+void tf_pool_stop_all(tf_pool *pool, uint64_t grace_ms)
+{
+    for (const tf_pool_queue *queue = pool->queues; queue; queue = queue->hh.next)
+        for (const tf_worker *worker = queue->workers; worker; worker = worker->next)
+            for (size_t i = 0; i < worker->held.count; i++)
+                tf_pool_stop(worker->held.items[i].task, TF__RESULT__REASON__SHUTDOWN, grace_ms);
+}
+
+void tf_pool_scrub(tf_pool *pool)
+{
+    for (const tf_pool_queue *queue = pool->queues; queue; queue = queue->hh.next) {
+        for (tf_worker *worker = queue->workers; worker; worker = worker->next)
+            worker->scrub = true;
+        ring_workers(queue);
+    }
+}

@@ -1,0 +1,95 @@
+/* The waiting tasks, and the worker threads that take them, under one lock.
+ *
+ * A worker and its runner live and end together. One starts when a task could run and none is
+ * idle, and ends when it has long been idle, has failed, or is no longer wanted.
+ *
+ * Unless it says otherwise, a call must be made between tf_pool_enter() and tf_pool_leave(), and
+ * only the ledger changes anything. Workers answer through the inbox. */
+#ifndef TF_POOL_H
+#define TF_POOL_H
+
+#include "base/memory.h"
+#include "handoff/host.h"
+#include "model/inbox.h"
+#include "pool/journal.h"
+
+typedef struct tf_pool tf_pool;
+typedef struct tf_pool_queue tf_pool_queue;
+typedef struct tf_worker tf_worker;
+
+typedef struct tf_pool_options {
+    tf_inbox *inbox;
+    const char *home; /* these two are borrowed */
+    const char *runner_program;
+    tf_host host;
+} tf_pool_options;
+
+/* The next three are called from outside. Closing joins the workers. With `detach` their runners
+ * are left to finish alone; otherwise no task may be running. */
+tf_pool *tf_pool_new(const tf_pool_options *options);
+void tf_pool_close(tf_pool *pool, bool detach);
+void tf_pool_free(tf_pool *pool);
+
+void tf_pool_enter(tf_pool *pool);
+/* Wakes or starts the workers that now have something to take. */
+void tf_pool_leave(tf_pool *pool);
+
+/* Acts on the time and on the latest commit. Returns when to call again at the latest. */
+int64_t tf_pool_tick(tf_pool *pool);
+
+/* ---- Queues ---- */
+
+/* A new queue is held. One that is dropped must have no task. */
+tf_pool_queue *tf_pool_add_queue(tf_pool *pool, const Tf__SetQueueRequest *config);
+void tf_pool_configure_queue(tf_pool *pool, tf_pool_queue *queue,
+                             const Tf__SetQueueRequest *config);
+void tf_pool_drop_queue(tf_pool *pool, tf_pool_queue *queue);
+
+/* A held queue starts nothing, and gives `why`, a literal, to its tasks. NULL lets it go. */
+void tf_pool_hold_queue(tf_pool *pool, tf_pool_queue *queue, const char *why);
+
+/* Ends its present runners as each falls idle. */
+void tf_pool_renew_queue(tf_pool *pool, tf_pool_queue *queue);
+
+typedef struct tf_pool_load {
+    size_t waiting; /* added, and not taken */
+    size_t ready_plain;
+    size_t free_slots;
+    uint32_t runners;
+    bool can_start;
+    const char *problem; /* valid until the pool is left; or NULL */
+} tf_pool_load;
+
+tf_pool_load tf_pool_queue_load(tf_pool *pool, tf_pool_queue *queue);
+
+/* Why the queue is held; why a task of it with those needs has not started. Either may be NULL,
+ * and any thread may ask. */
+const char *tf_pool_hold_of(const tf_pool *pool, const char *queue);
+const char *tf_pool_explain(tf_pool *pool, const char *queue, Tf__Use *const *use, size_t count,
+                            tf_arena *arena);
+
+/* ---- Tasks ---- */
+
+void tf_pool_add(tf_pool *pool, tf_pool_queue *queue, tf_live_task *task);
+
+/* False if a worker has taken it. */
+bool tf_pool_withdraw(tf_pool *pool, tf_live_task *task);
+
+/* Harmless if no worker has it any more. */
+void tf_pool_stop(tf_live_task *task, Tf__Result__Reason reason, uint64_t grace_ms);
+void tf_pool_stop_all(tf_pool *pool, uint64_t grace_ms);
+bool tf_pool_has_running(const tf_pool *pool);
+
+/* Has idle runners empty their journals, which hold copies of output. */
+void tf_pool_scrub(tf_pool *pool);
+
+/* ---- Runners that an earlier server left ---- */
+
+/* The worker follows the journal. It lives at least until it is told that it has all its tasks.
+ * NULL if it could not be started. */
+tf_worker *tf_pool_adopt_runner(tf_pool *pool, tf_pool_queue *queue, const char *journal,
+                                uint32_t slot);
+void tf_pool_adopt_task(tf_worker *worker, tf_live_task *task, const Tf__Started *started);
+void tf_pool_adoption_complete(tf_worker *worker);
+
+#endif

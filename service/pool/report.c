@@ -1,0 +1,83 @@
+/* What the pool can tell others about a queue. */
+#include <inttypes.h>
+
+#include "pool/internal.h"
+
+static bool waits_only_for_claims(tf_pool *pool, const tf_pool_queue *queue)
+{
+    if (!queue->claiming || queue->claiming < queue->worker_count)
+        return false;
+    for (tf_worker *worker = queue->workers; worker; worker = worker->next)
+        if (worker->claim.place != TF_READY || tf_policy_peek(&pool->policy, &worker->claim_queue))
+            return false;
+    return true;
+}
+
+tf_pool_load tf_pool_queue_load(tf_pool *pool, tf_pool_queue *queue)
+{
+    const tf_policy_queue *policy = &queue->policy;
+    const bool open = !policy->paused && policy->taken < policy->slots;
+    return (tf_pool_load){
+        .waiting = policy->ready + policy->delayed,
+        .ready_plain = policy->ready_plain,
+        .free_slots = open ? policy->slots - policy->taken : 0,
+        .runners = queue->runners,
+        .can_start = tf_policy_peek(&pool->policy, &queue->policy) && !queue->problem &&
+                     !waits_only_for_claims(pool, queue),
+        .problem = queue->problem,
+    };
+}
+
+static const char *scarce_resource(const tf_pool *pool, Tf__Use *const *use, size_t count,
+                                   tf_arena *arena)
+{
+    for (size_t i = 0; i < count; i++) {
+        const tf_resource *resource = tf_resource_find(pool, use[i]->resource);
+        if (resource && !tf_resource_has(resource, use[i]->amount))
+            return tf_arena_format(
+                arena,
+                "resource \"%s\": needs %" PRIu64 ", and %" PRIu64 " of %" PRIu64 " are in use",
+                use[i]->resource, use[i]->amount, resource->stock.in_use, resource->stock.amount);
+    }
+    return NULL;
+}
+
+static tf_pool_queue *find_queue(const tf_pool *pool, const char *name)
+{
+    tf_pool_queue *queue = NULL;
+    HASH_FIND_STR(pool->queues, name, queue);
+    return queue;
+}
+
+const char *tf_pool_hold_of(const tf_pool *pool, const char *name)
+{
+    const tf_pool_queue *queue = find_queue(pool, name);
+    return queue ? queue->hold : NULL;
+}
+
+const char *tf_pool_explain(tf_pool *pool, const char *name, Tf__Use *const *use, size_t count,
+                            tf_arena *arena)
+{
+    const tf_pool_queue *queue = find_queue(pool, name);
+    if (!queue)
+        return NULL;
+    if (queue->hold)
+        return queue->hold;
+    if (queue->config->paused)
+        return tf_arena_format(arena, "queue \"%s\" is paused", name);
+    if (queue->problem)
+        return tf_arena_format(arena, "a worker: %s", queue->problem);
+    if (waits_only_for_claims(pool, queue) && queue->config->program) {
+        use = queue->config->program->use;
+        count = queue->config->program->n_use;
+    }
+    const char *scarce = scarce_resource(pool, use, count, arena);
+    if (scarce)
+        return scarce;
+    if (count && queue->policy.taken < queue->policy.slots)
+        return tf_arena_format(arena, "resource \"%s\": an earlier task is first in line",
+                               use[0]->resource);
+    if (tf_queue_is_launched(queue->config) && !queue->runners)
+        return "the launcher to start a runner";
+    return "a free worker";
+}

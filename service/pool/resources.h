@@ -1,0 +1,43 @@
+/* The resources that tasks share, and which of their items are taken. The policy decides who may
+ * have how much; this gives the amounts their names.
+ *
+ * The pool's lock guards it. Only the ledger defines resources, so it may look them up and make
+ * demands without the lock. */
+#ifndef TF_RESOURCES_H
+#define TF_RESOURCES_H
+
+#include "pool/pool.h"
+#include "runner.pb-c.h"
+
+typedef struct tf_resource {
+    tf_stock stock;
+    tf_arena arena;
+    Tf__Resource *definition;
+    TF_ARRAY(tf_bytes) taken_items; /* borrowed from holdings */
+    bool removed; /* it stays in memory, since a worker that is leaving may still point to it */
+    UT_hash_handle hh;
+} tf_resource;
+
+tf_resource *tf_resources_first(const tf_pool *pool);
+tf_resource *tf_resource_find(const tf_pool *pool, const char *name);
+void tf_resource_define(tf_pool *pool, const Tf__Resource *definition);
+void tf_resources_free(tf_pool *pool);
+bool tf_resource_has(const tf_resource *resource, uint64_t amount);
+
+/* Leaves out what is unknown. NULL for no needs; the caller frees it. */
+tf_demand *tf_demand_new(const tf_pool *pool, Tf__Use *const *use, size_t count);
+
+/* The grants of one task or warm program. */
+typedef struct tf_holding {
+    tf_arena arena;
+    Tf__Grant **grants;
+    size_t count;
+} tf_holding;
+
+/* Picks items for a demand that the policy has just met. NULL for no demand. */
+tf_holding *tf_holding_take(const tf_demand *demand);
+/* Marks as taken the items that a running task already has. */
+tf_holding *tf_holding_restore(tf_pool *pool, Tf__Grant *const *grants, size_t count);
+void tf_holding_release(tf_pool *pool, tf_holding *holding);
+
+#endif

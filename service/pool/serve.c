@@ -1,0 +1,271 @@
+/* The hot loop of a worker: take in the runner's reports, take the next tasks, send the order, and
+ * only then tell the ledger. One round holds the pool's lock once. */
+#include <signal.h>
+#include <stdlib.h>
+#include <utlist.h>
+
+#include "base/thread.h"
+#include "bounds.h"
+#include "clock.h"
+#include "pool/internal.h"
+
+enum {
+    /* A journal is emptied when that costs no wait and is worth a call, and at the latest here. */
+    JOURNAL_WORTH_EMPTYING_BYTES = 64 * 1024,
+    JOURNAL_FULL_BYTES = 1024 * 1024,
+    JOURNAL_BYTES_PER_TASK = 128,
+    PROBATION_MS = 1000,
+};
+
+typedef struct session {
+    tf_worker *worker;
+    tf_arena arena; /* for one round */
+    TF_ARRAY(const Tf__Report *) reports;
+    Tf__Order order;
+    tf_urgency urgency;
+    tf_digest context; /* the one that the runner has */
+    size_t journal_bytes;
+    bool journal_has_output;
+    bool awaiting_answer; /* to an order with no task */
+    bool runner_retires;
+    bool done;
+    int64_t idle_since_us;
+    int64_t healthy_at_us;
+    int64_t check_at_us;
+    int64_t deadline_us;
+} session;
+
+bool tf_worker_pump(tf_worker *worker, int64_t deadline_us)
+{
+    struct pollfd fds[TF_LINK_POLL_COUNT + 1];
+    tf_link_poll_set(worker->launch.link, fds);
+    fds[TF_LINK_POLL_COUNT] = (struct pollfd){.fd = worker->doorbell, .events = POLLIN};
+    if (poll(fds, TF_COUNT(fds), tf_poll_ms(deadline_us)) <= 0)
+        return true;
+    if (fds[TF_LINK_POLL_COUNT].revents)
+        tf_doorbell_clear(worker->doorbell);
+    return tf_link_pump(worker->launch.link, fds);
+}
+
+static void mark_healthy(session *self)
+{
+    tf_worker *worker = self->worker;
+    self->healthy_at_us = TF_NEVER;
+    if (worker->queue->problem) {
+        tf_pool_clear_problem(worker->queue);
+        tf_policy_stir(&worker->pool->policy, &worker->queue->policy);
+    }
+}
+
+static void take_in_finished(session *self, const Tf__Finished *finished)
+{
+    tf_held *held = tf_held_find(self->worker, finished->task);
+    if (!held || !finished->result)
+        return;
+    tf_held_release(self->worker, held, tf_change_finished(held->task, finished));
+    const size_t output_bytes = finished->stdout_data.len + finished->stderr_data.len;
+    self->journal_bytes += JOURNAL_BYTES_PER_TASK + output_bytes;
+    self->journal_has_output |= output_bytes > 0;
+    self->urgency = TF_PACED;
+    if (self->healthy_at_us != TF_NEVER)
+        mark_healthy(self);
+}
+
+static void take_in(session *self, const Tf__Report *report)
+{
+    tf_worker *worker = self->worker;
+    tf_held *held = NULL;
+    self->awaiting_answer = false;
+    if (report->note && (held = tf_held_find(worker, report->note->task)))
+        DL_APPEND(worker->changes, tf_change_plain(TF_CHANGE_NOTE, held->task, report->note->text));
+    for (size_t i = 0; i < report->n_finished; i++)
+        take_in_finished(self, report->finished[i]);
+    for (size_t i = 0; i < report->n_returned; i++)
+        if ((held = tf_held_find(worker, report->returned[i]->task)))
+            tf_held_release(worker, held,
+                            tf_change_plain(TF_CHANGE_RETURNED, held->task, (tf_bytes){0}));
+    if (report->problem.len && tf_worker_is_wanted(worker))
+        tf_pool_set_problem(
+            worker->pool, worker->queue,
+            tf_arena_format(&self->arena, "%.*s", TF_BYTES_FORMAT(report->problem)));
+    self->runner_retires |= report->retiring || report->problem.len;
+}
+
+static void await_commit(tf_worker *worker)
+{
+    if (!worker->awaits_commit)
+        DL_APPEND2(worker->pool->awaiting_commit, worker, prev_awaiting, next_awaiting);
+    worker->awaits_commit = true;
+}
+
+/* Returns false while the journal must be emptied before another task is taken. */
+static bool plan_forgetting(session *self)
+{
+    tf_worker *worker = self->worker;
+    worker->scrub &= self->journal_has_output;
+    const bool overdue = self->journal_bytes >= JOURNAL_FULL_BYTES || worker->scrub;
+    if (worker->held.count)
+        return !overdue;
+    if (worker->changes || !tf_inbox_is_committed(worker->pool->options.inbox, worker->ticket)) {
+        if (overdue)
+            await_commit(worker);
+        return !overdue;
+    }
+    if (overdue || self->journal_bytes >= JOURNAL_WORTH_EMPTYING_BYTES) {
+        self->order.forget = true;
+        self->journal_bytes = 0;
+        self->journal_has_output = false;
+    }
+    return true;
+}
+
+static void order_run(session *self, tf_live_task *task, int64_t now_us)
+{
+    tf_worker *worker = self->worker;
+    tf_holding *holding = tf_holding_take(task->job.demand);
+    tf_held_add(worker, task, holding);
+    Tf__Run *run = tf_arena_message(&self->arena, &tf__run__descriptor);
+    run->task = task->job.id;
+    run->attempt = task->attempt;
+    run->spec = tf_bytes_of(task->spec, task->spec_size);
+    if (holding) {
+        run->grants = holding->grants;
+        run->n_grants = holding->count;
+    }
+    self->order.runs[self->order.n_runs++] = run;
+    const tf_shared_context *context = task->context;
+    if (context && memcmp(&context->digest, &self->context, sizeof self->context) != 0) {
+        self->context = context->digest;
+        self->order.context = tf_bytes_of(context->packed, context->size);
+    }
+    DL_APPEND(worker->changes, tf_change_started(task, worker->hello, now_us));
+}
+
+static void plan_runs(session *self)
+{
+    tf_worker *worker = self->worker;
+    tf_pool_queue *queue = worker->queue;
+    if (worker->held.count >= queue->config->window || !queue->policy.ready)
+        return;
+    if (tf_inbox_is_stalled(worker->pool->options.inbox)) {
+        await_commit(worker);
+        return;
+    }
+    /* A wide window must not take the few tasks that other workers could be running. */
+    const size_t share = (queue->policy.ready - 1) / queue->config->workers + 1;
+    const size_t room = queue->config->window - worker->held.count;
+    const size_t most = share < room ? share : room;
+    const int64_t now_us = tf_wall_us();
+    self->order.runs = tf_arena_array(&self->arena, most, sizeof(Tf__Run *));
+    tf_job *job = NULL;
+    while (self->order.n_runs < most &&
+           (job = tf_policy_take(&worker->pool->policy, &queue->policy)))
+        order_run(self, TF_CONTAINER_OF(job, tf_live_task, job), now_us);
+}
+
+static void plan_rest(session *self, bool takes_tasks)
+{
+    tf_worker *worker = self->worker;
+    const int64_t now_us = tf_monotonic_us();
+    const bool busy = worker->held.count || self->awaiting_answer || worker->awaits_commit;
+    if (worker->held.count || !self->idle_since_us)
+        self->idle_since_us = worker->held.count ? 0 : now_us;
+    if (self->healthy_at_us <= now_us)
+        mark_healthy(self);
+    const int64_t release_us =
+        busy ? TF_NEVER
+             : self->idle_since_us + (int64_t)tf_queue_idle_ms(worker->queue->config) * 1000;
+    self->deadline_us = tf_earlier(release_us, tf_earlier(self->healthy_at_us, self->check_at_us));
+    self->done =
+        worker->pool->detaching || release_us <= now_us || (!takes_tasks && !worker->held.count);
+    if (!worker->held.count)
+        self->urgency = TF_AT_ONCE;
+    tf_worker_set_phase(worker, self->done ? TF_WORKER_LEAVING
+                                : busy     ? TF_WORKER_BUSY
+                                           : TF_WORKER_IDLE);
+    tf_policy_stir(&worker->pool->policy, &worker->queue->policy);
+}
+
+static void play_round(session *self, bool link_open)
+{
+    tf_worker *worker = self->worker;
+    tf__order__init(&self->order);
+    self->urgency = TF_SOON;
+    self->reports.count = 0;
+    for (const Tf__Report *report;
+         (report = tf_link_next(worker->launch.link, &tf__report__descriptor, &self->arena));)
+        TF_PUSH(&self->reports, report);
+
+    tf_pool_enter(worker->pool);
+    for (size_t i = 0; i < self->reports.count; i++)
+        take_in(self, self->reports.items[i]);
+    const bool takes_tasks = link_open && !self->runner_retires && tf_worker_is_wanted(worker);
+    if (takes_tasks && !self->awaiting_answer && plan_forgetting(self))
+        plan_runs(self);
+    if (link_open)
+        tf_held_collect_stops(worker, &self->order, &self->arena);
+    self->awaiting_answer |= self->order.forget && !self->order.n_runs;
+    plan_rest(self, takes_tasks);
+    tf_pool_leave(worker->pool);
+
+    if (self->order.n_runs || self->order.n_stops || self->order.forget)
+        tf_link_send(worker->launch.link, &self->order);
+    if (self->order.n_stops)
+        kill(worker->launch.pid, SIGCONT); /* a runner that someone stopped would never act */
+    tf_worker_post(worker, self->urgency);
+    tf_arena_reset(&self->arena);
+}
+
+static void start_program(session *self)
+{
+    const tf_worker *worker = self->worker;
+    const Tf__Program *program = worker->config->program;
+    Tf__Warm warm = TF__WARM__INIT;
+    warm.argv = program->argv;
+    warm.n_argv = program->n_argv;
+    if (worker->claim_holding) {
+        warm.grants = worker->claim_holding->grants;
+        warm.n_grants = worker->claim_holding->count;
+    }
+    Tf__Order order = TF__ORDER__INIT;
+    order.context = tf_arena_need_pack(&self->arena, program->context);
+    order.warm = &warm;
+    tf_link_send(worker->launch.link, &order);
+}
+
+/* A launcher can hang with nothing behind it, so the journal is the proof of life. */
+static bool runner_is_attached(session *self)
+{
+    if (self->check_at_us == TF_NEVER || tf_monotonic_us() < self->check_at_us)
+        return true;
+    self->check_at_us = tf_deadline_us(TF_HEARTBEAT_MS);
+    tf_journal_view view = {0};
+    const bool attached =
+        !tf_journal_read(&view, self->worker->journal) || (view.locked && !view.detached);
+    tf_journal_view_free(&view);
+    return attached;
+}
+
+bool tf_worker_serve(tf_worker *worker)
+{
+    session self = {
+        .worker = worker,
+        .healthy_at_us = tf_deadline_us(PROBATION_MS),
+        .check_at_us =
+            tf_queue_is_launched(worker->config) ? tf_deadline_us(TF_HEARTBEAT_MS) : TF_NEVER,
+    };
+    bool link_open = true;
+    if (tf_queue_is_warm(worker->config)) {
+        start_program(&self);
+        self.awaiting_answer = true;
+    }
+    for (;;) {
+        play_round(&self, link_open);
+        if (self.done || !link_open)
+            break;
+        link_open = tf_worker_pump(worker, self.deadline_us) && runner_is_attached(&self);
+    }
+    free(self.reports.items);
+    tf_arena_free(&self.arena);
+    return !link_open && !self.runner_retires;
+}
