@@ -1,0 +1,156 @@
+/* The way in for a new task: is there room, can its needs ever be met, and its row. */
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "ledger/check.h"
+#include "ledger/internal.h"
+#include "pool/resources.h"
+
+static uint64_t smaller(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+/* A task that an idle worker is about to take is not waiting. */
+static uint64_t waiting_with(tf_ledger *ledger, tf_ledger_queue *queue, uint64_t count,
+                             bool at_once)
+{
+    tf_pool_enter(ledger->pool);
+    const tf_pool_load load = tf_pool_queue_load(ledger->pool, queue->pooled);
+    tf_pool_leave(ledger->pool);
+    const uint64_t waiting = tf_counts_live(&queue->counts) - queue->counts.in_pool + load.waiting;
+    const uint64_t ready = load.ready_plain + queue->entering + (at_once ? count : 0);
+    return waiting + count - smaller(waiting + count, smaller(load.free_slots, ready));
+}
+
+bool tf_admit_has_room(tf_ledger *ledger, tf_ledger_queue *queue, uint64_t count, bool at_once)
+{
+    const uint64_t capacity = queue->config->capacity;
+    return tf_counts_live(&queue->counts) + count <= capacity ||
+           waiting_with(ledger, queue, count, at_once) <= capacity;
+}
+
+bool tf_admit_check_room(tf_ledger *ledger, tf_ledger_queue *queue, uint64_t count, size_t bytes,
+                         bool at_once, tf_verdict verdict)
+{
+    if (ledger->held_bytes + bytes > TF_MAX_WAITING_BYTES)
+        TF_REJECT(verdict, RESOURCE_EXHAUSTED,
+                  "waiting tasks would take more than 1 GiB of memory; retry when some have run");
+    else if (!tf_admit_has_room(ledger, queue, count, at_once))
+        TF_REJECT(verdict, RESOURCE_EXHAUSTED,
+                  "\"%s\" has %" PRIu64 " of %" PRIu64 " tasks waiting; retry later, or raise it "
+                  "with tf-cli queue set %s --capacity N",
+                  queue->name, waiting_with(ledger, queue, 0, false), queue->config->capacity,
+                  queue->name);
+    else
+        return true;
+    queue->refused++;
+    ledger->refused++;
+    return false;
+}
+
+bool tf_admit_check_uses(tf_ledger *ledger, Tf__Use *const *use, size_t count, tf_verdict verdict)
+{
+    if (!tf_check_uses(use, count, verdict))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        const tf_resource *resource = tf_resource_find(ledger->pool, use[i]->resource);
+        if (!resource)
+            return TF_REJECT(verdict, NOT_FOUND,
+                             "there is no resource \"%s\"; make it with tf-cli resource set",
+                             use[i]->resource);
+        if (use[i]->amount > resource->definition->amount)
+            return TF_REJECT(verdict, FAILED_PRECONDITION,
+                             "%" PRIu64 " of resource \"%s\" can never be had: it has %" PRIu64,
+                             use[i]->amount, use[i]->resource, resource->definition->amount);
+    }
+    return true;
+}
+
+bool tf_admit_uses_are_free(tf_ledger *ledger, const tf_ledger_queue *queue,
+                            const Tf__TaskSpec *spec)
+{
+    if (!spec->n_use)
+        return true;
+    /* Tasks that are ahead of it may want the same, so it must be the only one. */
+    tf_pool_enter(ledger->pool);
+    bool free = tf_counts_live(&queue->counts) == queue->counts.in_pool &&
+                !tf_pool_queue_load(ledger->pool, queue->pooled).waiting;
+    for (size_t i = 0; free && i < spec->n_use; i++)
+        free = tf_resource_has(tf_resource_find(ledger->pool, spec->use[i]->resource),
+                               spec->use[i]->amount);
+    tf_pool_leave(ledger->pool);
+    return free;
+}
+
+uint64_t tf_admit_fingerprint(const Tf__TaskSpec *spec, tf_bytes context_cwd)
+{
+    const tf_bytes cwd = spec->cwd.len ? spec->cwd : context_cwd;
+    uint64_t hash = XXH3_64bits(cwd.data, cwd.len);
+    for (size_t i = 0; i < spec->n_argv; i++)
+        hash = XXH3_64bits_withSeed(spec->argv[i].data, spec->argv[i].len, hash);
+    return hash;
+}
+
+/* Without what has a column or a table of its own. */
+static tf_bytes pack_for_storing(const Tf__TaskSpec *spec, tf_arena *arena)
+{
+    Tf__TaskSpec stored = *spec;
+    stored.base.n_unknown_fields = 0;
+    stored.queue = NULL;
+    stored.priority = 0;
+    stored.delay_ms = 0;
+    stored.n_after = 0;
+    return tf_arena_need_pack(arena, &stored);
+}
+
+tf_live_task *tf_admit(tf_ledger *ledger, const tf_admission *admission)
+{
+    tf_transaction *transaction = &ledger->transaction;
+    const Tf__TaskSpec *spec = admission->spec;
+    const tf_task_row row = {
+        .id = ++ledger->facts.last_task,
+        .state = TF_TASK_QUEUED,
+        .queue = admission->queue->name,
+        .batch = admission->batch,
+        .record = admission->record,
+        .context = admission->context ? admission->context->id : 0,
+        .priority = spec->priority,
+        .submitted_at_us = transaction->wall_us,
+        .not_before_us = spec->delay_ms ? transaction->wall_us + (int64_t)spec->delay_ms * 1000 : 0,
+        .retry_of = admission->retry_of,
+        .packed_spec = pack_for_storing(spec, &transaction->scratch),
+    };
+    tf_store_add_task(ledger->store, &row);
+    if (spec->key.len)
+        tf_store_set_key(ledger->store, spec->key, row.id, admission->fingerprint);
+    tf_touch_queue(ledger, admission->queue);
+    tf_live_task *task = tf_live_add(ledger, admission->queue, &row, spec, admission->context);
+    tf_touch_task(ledger, task)->created = true;
+    tf_arena_reset(&transaction->scratch);
+    tf_batch_row *batch = tf_batch_find(ledger, row.batch);
+    if (batch) {
+        tf_store_add_member(ledger->store, row.batch, row.record, row.id);
+        batch->unfinished++;
+    }
+    return task;
+}
+
+void tf_admit_supersede(tf_ledger *ledger, const tf_task_row *old, uint64_t successor)
+{
+    tf_store_supersede(ledger->store, old->id, successor);
+    tf_ledger_queue *queue = tf_queue_find(ledger, old->queue);
+    if (queue) {
+        tf_touch_queue(ledger, queue);
+        tf_counts_add_unsuccessful(ledger, queue, -1);
+    }
+    tf_batch_row *batch = old->batch ? tf_batch_find(ledger, old->batch) : NULL;
+    const tf_live_task *task = tf_live_find(ledger, successor);
+    if (!batch || (task && task->batch != batch->id &&
+                   tf_store_reaches(ledger->store, tf_batch_node(batch->id), (tf_node)successor)))
+        return;
+    /* The successor takes the old task's place in its batch. */
+    if (!task || task->batch != batch->id)
+        tf_batch_join(ledger, batch, old->record, successor);
+    batch->unsuccessful--;
+}

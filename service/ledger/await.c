@@ -1,0 +1,129 @@
+/* Await. Its calls are parked, and looked at again after every commit. */
+#include <utlist.h>
+
+#include "base/thread.h"
+#include "ledger/internal.h"
+
+tf_queue_activity tf_queue_activity_of(tf_ledger *ledger, tf_ledger_queue *queue)
+{
+    if (!queue->counts.in_pool)
+        return (tf_queue_activity){0};
+    tf_pool_enter(ledger->pool);
+    const tf_pool_load load = tf_pool_queue_load(ledger->pool, queue->pooled);
+    tf_pool_leave(ledger->pool);
+    return (tf_queue_activity){.running = queue->counts.in_pool > load.waiting,
+                               .can_start = load.can_start || queue->undecided_journals};
+}
+
+bool tf_queues_are_idle(tf_ledger *ledger, const tf_ledger_queue *only)
+{
+    /* A task that ends while they are looked at still counts as running until it is committed. */
+    for (tf_ledger_queue *queue = ledger->queues; queue; queue = queue->hh.next) {
+        if (only && queue != only)
+            continue;
+        const tf_queue_activity activity = tf_queue_activity_of(ledger, queue);
+        if (activity.running || activity.can_start)
+            return false;
+    }
+    return true;
+}
+
+static bool tasks_have_ended(tf_ledger *ledger, tf_call *call, const Tf__AwaitRequest *request)
+{
+    for (; call->progress < request->n_tasks; call->progress++) {
+        const uint64_t id = request->tasks[call->progress];
+        if (!id || id > ledger->facts.last_task)
+            return TF_REFUSE(call, NOT_FOUND, "there is no task %" PRIu64, id);
+        if (tf_live_find(ledger, id))
+            return false;
+    }
+    return true;
+}
+
+static bool batch_has_ended(tf_ledger *ledger, tf_call *call, const Tf__AwaitRequest *request)
+{
+    Tf__AwaitResponse *response = call->response;
+    tf_batch_row batch;
+    if (!tf_store_find_batch(ledger->store, request->batch, &batch))
+        return TF_REFUSE(call, NOT_FOUND, "there is no batch:%" PRIu64, request->batch);
+    const bool ended = tf_batch_state(&batch) != TF_TASK_QUEUED;
+    if (ended || request->peek) {
+        response->batch = tf_arena_message(&call->arena, &tf__batch__descriptor);
+        tf_batch_describe(&batch, response->batch, &call->arena);
+    }
+    return ended;
+}
+
+static bool key_is_known(tf_ledger *ledger, tf_call *call, const Tf__AwaitRequest *request)
+{
+    tf_key_row key;
+    if (!tf_check_text("the key", request->key, TF_MAX_KEY_BYTES, tf_verdict_of(call)) ||
+        !tf_store_find_key(ledger->store, request->key, &call->arena, &key))
+        return false;
+    ((Tf__AwaitResponse *)call->response)->task = key.task;
+    return true;
+}
+
+static bool has_room(tf_ledger *ledger, tf_ledger_queue *queue, uint64_t parent)
+{
+    if (!queue)
+        queue = tf_queue_find(ledger, tf_queue_name_for_child_of(ledger, parent).text);
+    /* Room for the largest task, or the caller would be refused again at once. */
+    return (!queue || tf_admit_has_room(ledger, queue, 1, !queue->config->capacity)) &&
+           ledger->held_bytes + TF_MAX_REQUEST_BYTES <= TF_MAX_WAITING_BYTES;
+}
+
+static bool is_met(tf_ledger *ledger, tf_call *call, const Tf__AwaitRequest *request)
+{
+    tf_ledger_queue *queue = NULL;
+    if (*request->queue && !(queue = tf_queue_require(ledger, request->queue, tf_verdict_of(call))))
+        return false;
+    const tf_counts *counts = queue ? &queue->counts : &ledger->facts.counts;
+    switch (request->condition) {
+    case TF__AWAIT_REQUEST__CONDITION__TASKS:
+        return tasks_have_ended(ledger, call, request);
+    case TF__AWAIT_REQUEST__CONDITION__BATCH:
+        return batch_has_ended(ledger, call, request);
+    case TF__AWAIT_REQUEST__CONDITION__ALL:
+        ((Tf__AwaitResponse *)call->response)->unsuccessful = counts->tally.unsuccessful;
+        return !tf_counts_live(counts);
+    case TF__AWAIT_REQUEST__CONDITION__IDLE:
+        return tf_queues_are_idle(ledger, queue);
+    case TF__AWAIT_REQUEST__CONDITION__KEY:
+        return key_is_known(ledger, call, request);
+    case TF__AWAIT_REQUEST__CONDITION__ROOM:
+        return has_room(ledger, queue, request->parent);
+    default:
+        return TF_REFUSE(call, INVALID_ARGUMENT, "Await has no condition %d",
+                         (int)request->condition);
+    }
+}
+
+void tf_ledger_await(tf_ledger *ledger, tf_call *call)
+{
+    const Tf__AwaitRequest *request = call->request;
+    Tf__AwaitResponse *response = call->response;
+    response->met = is_met(ledger, call, request);
+    call->parked = !response->met && !request->peek && !tf_call_is_refused(call);
+}
+
+int64_t tf_await_review(tf_ledger *ledger)
+{
+    int64_t next_us = TF_NEVER;
+    tf_call *call = NULL;
+    tf_call *next = NULL;
+    DL_FOREACH_SAFE (ledger->parked, call, next) {
+        call->route->on_ledger(ledger, call);
+        if (tf_store_finish(ledger->store) != TF_STORE_OK) {
+            TF_REFUSE(call, INTERNAL, "cannot read the store: %s", tf_store_error(ledger->store));
+        } else if (call->parked && ledger->ending) {
+            tf_call_dismiss(call, tf_phase_hands_over(ledger->phase));
+        } else if (call->parked && !tf_call_expire(call, tf_monotonic_us())) {
+            next_us = tf_earlier(next_us, call->deadline_us);
+            continue;
+        }
+        DL_DELETE(ledger->parked, call);
+        tf_call_finish(call);
+    }
+    return next_us;
+}

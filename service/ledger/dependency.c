@@ -1,0 +1,71 @@
+/* A task waits outside the pool, with a count of its open edges, until the transaction that ends
+ * the last of their sources has committed. Ends spread through a work list, never by recursion. */
+#include "ledger/internal.h"
+
+static tf_ended task_state(tf_ledger *ledger, uint64_t id)
+{
+    tf_arena arena = {0};
+    tf_task_row row = {.superseded_by = id};
+    while (row.superseded_by) {
+        id = row.superseded_by;
+        if (tf_live_find(ledger, id))
+            row = (tf_task_row){.state = TF_TASK_QUEUED};
+        else if (!tf_store_find_task(ledger->store, id, TF_ROW_BRIEF, &arena, &row))
+            row = (tf_task_row){.state = TF_TASK_UNKNOWN};
+        tf_arena_free(&arena);
+    }
+    return (tf_ended){(tf_node)id, row.state};
+}
+
+tf_ended tf_dependency_state(tf_ledger *ledger, tf_node node)
+{
+    if (node >= 0)
+        return task_state(ledger, (uint64_t)node);
+    const tf_batch_row *batch = tf_batch_find(ledger, (uint64_t)-node);
+    return (tf_ended){node, batch ? tf_batch_state(batch) : TF_TASK_UNKNOWN};
+}
+
+bool tf_dependency_is_met(tf_ended source, bool any)
+{
+    return source.state == TF_TASK_SUCCEEDED || (any && source.state != TF_TASK_QUEUED);
+}
+
+bool tf_dependency_add(tf_ledger *ledger, tf_live_task *task, tf_ended source, bool any)
+{
+    if (tf_dependency_is_met(source, any))
+        return true;
+    if (tf_store_add_edge(ledger->store, (tf_edge){source.node, (tf_node)task->job.id, any}))
+        task->facts.blockers++;
+    return source.state == TF_TASK_QUEUED;
+}
+
+static void follow_edge(tf_ledger *ledger, tf_edge edge, tf_ended source)
+{
+    if (edge.target < 0) {
+        tf_store_delete_edge(ledger->store, edge);
+        tf_batch_count_end(ledger, (uint64_t)-edge.target, source.state);
+        return;
+    }
+    tf_live_task *task = tf_live_find(ledger, (uint64_t)edge.target);
+    if (tf_dependency_is_met(source, edge.any)) {
+        tf_store_delete_edge(ledger->store, edge);
+        if (task) {
+            tf_touch_task(ledger, task);
+            task->facts.blockers--;
+        }
+    } else if (task) {
+        tf_outcome_skip(ledger, task, source);
+    }
+}
+
+void tf_dependency_propagate(tf_ledger *ledger)
+{
+    tf_transaction *transaction = &ledger->transaction;
+    for (size_t next = 0; next < transaction->ended.count; next++) {
+        const tf_ended source = transaction->ended.items[next];
+        tf_store_edges_from(ledger->store, source.node, &transaction->edges);
+        for (size_t i = 0; i < transaction->edges.count; i++)
+            follow_edge(ledger, transaction->edges.items[i], source);
+    }
+    transaction->ended.count = 0;
+}

@@ -1,0 +1,121 @@
+/* What a transaction has touched: written before its commit, then applied and announced, or else
+ * undone. */
+#include <stdlib.h>
+
+#include "ledger/internal.h"
+
+#define EACH(item, array)                                                                          \
+    for (__typeof__((array).items) item = (array).items, end = item ? item + (array).count : NULL; \
+         item != end; item++)
+
+void tf_effects_write(tf_ledger *ledger)
+{
+    tf_transaction *transaction = &ledger->transaction;
+    EACH (touch, transaction->tasks)
+        if (touch->start)
+            tf_store_start_task(ledger->store, touch->task->job.id,
+                                tf_arena_need_pack(&transaction->arena, touch->start));
+    EACH (queue, transaction->queues)
+        if (memcmp(&(*queue)->counts.tally, &(*queue)->before.tally, sizeof(tf_tally)) != 0)
+            tf_store_set_tally(ledger->store, (*queue)->name, &(*queue)->counts.tally);
+    tf_batches_write(ledger);
+}
+
+void tf_effects_apply(tf_ledger *ledger)
+{
+    tf_transaction *transaction = &ledger->transaction;
+    if (transaction->tasks.count) {
+        tf_pool_enter(ledger->pool);
+        EACH (touch, transaction->tasks) {
+            if (touch->stop)
+                tf_pool_stop(touch->task, TF__RESULT__REASON__CANCEL, touch->task->facts.grace_ms);
+            tf_live_offer(ledger, touch->task);
+        }
+        tf_pool_leave(ledger->pool);
+    }
+    EACH (followup, transaction->followups)
+        followup->act(ledger, followup->subject);
+}
+
+static void tell_followers(tf_ledger *ledger)
+{
+    if (!tf_reader_has_followers(ledger->options.reader))
+        return;
+    tf_id_list ids = {0};
+    EACH (touch, ledger->transaction.tasks)
+        if (touch->visible)
+            TF_PUSH(&ids, touch->task->job.id);
+    if (ids.count)
+        tf_reader_notify(ledger->options.reader, ids.items, ids.count);
+    free(ids.items);
+}
+
+static void measure(const tf_live_task *task, const Tf__Result *end)
+{
+    if (!end->started_at_us)
+        return;
+    if (end->attempt == 1)
+        tf_histogram_add(&task->queue->wait, end->started_at_us - task->submitted_at_us);
+    tf_histogram_add(&task->queue->run, end->finished_at_us - end->started_at_us);
+}
+
+static void end_transaction(tf_ledger *ledger)
+{
+    tf_transaction *transaction = &ledger->transaction;
+    EACH (touched, transaction->queues) {
+        tf_ledger_queue *queue = *touched;
+        queue->touched = false;
+        queue->unstored = false;
+        queue->entering = 0;
+        free(queue->completions.items);
+        memset(&queue->completions, 0, sizeof queue->completions);
+        tf_queue_mark_used(ledger, queue);
+    }
+    tf_batches_forget(ledger);
+    transaction->tasks.count = 0;
+    transaction->queues.count = 0;
+    transaction->ended.count = 0;
+    transaction->followups.count = 0;
+    tf_arena_reset(&transaction->arena);
+}
+
+void tf_effects_announce(tf_ledger *ledger)
+{
+    tf_transaction *transaction = &ledger->transaction;
+    tell_followers(ledger);
+    EACH (queue, transaction->queues)
+        if ((*queue)->completions.count)
+            tf_events_publish(ledger->options.events, (*queue)->name, &(*queue)->last_event,
+                              (*queue)->completions.items, (*queue)->completions.count);
+    EACH (touch, transaction->tasks) {
+        touch->task->touch = 0;
+        if (touch->end) {
+            measure(touch->task, touch->end);
+            tf_live_free(ledger, touch->task);
+        }
+    }
+    end_transaction(ledger);
+}
+
+void tf_effects_undo(tf_ledger *ledger)
+{
+    tf_transaction *transaction = &ledger->transaction;
+    ledger->facts = transaction->before;
+    EACH (queue, transaction->queues) {
+        (*queue)->counts = (*queue)->before;
+        if ((*queue)->unstored)
+            (*queue)->kind = TF_QUEUE_REMOVED;
+    }
+    tf_pool_enter(ledger->pool);
+    EACH (touch, transaction->tasks) {
+        tf_live_task *task = touch->task;
+        task->touch = 0;
+        task->facts = touch->before;
+        if (touch->created)
+            tf_live_free(ledger, task);
+        else if (touch->withdrawn)
+            tf_pool_add(ledger->pool, task->queue->pooled, task);
+    }
+    tf_pool_leave(ledger->pool);
+    end_transaction(ledger);
+}

@@ -1,0 +1,208 @@
+#include <malloc.h>
+#include <stdlib.h>
+#include <utlist.h>
+
+#include "base/log.h"
+#include "base/thread.h"
+#include "ledger/internal.h"
+
+enum { RETRY_COMMIT_MS = 250, TRIM_AFTER_MS = 1000, TRIM_AFTER_TASKS = 2000 };
+
+/* What has to wait until the changes that came with it are committed. */
+static void look(tf_ledger *ledger, tf_call *call)
+{
+    if (call->route->kind == TF_ROUTE_QUERY) {
+        tf_reader_post(ledger->options.reader, call);
+    } else {
+        DL_APPEND(ledger->parked, call);
+    }
+}
+
+static bool admit_call(tf_ledger *ledger, tf_call *call)
+{
+    if (ledger->ending != TF_SERVING)
+        tf_call_dismiss(call, tf_phase_hands_over(ledger->phase));
+    else if (call->deadline_us <= tf_monotonic_us())
+        TF_REFUSE(call, DEADLINE_EXCEEDED, "the deadline passed before %s could begin",
+                  call->route->method);
+    return !tf_call_is_refused(call);
+}
+
+static void decide_all(tf_ledger *ledger, tf_change *changes)
+{
+    tf_change *group = NULL;
+    tf_call *looks = NULL;
+    while (changes) {
+        tf_change *change = changes;
+        DL_DELETE(changes, change);
+        tf_call *call = change->call;
+        if (call && (call->engage || call->route->adds_work))
+            tf_shutdown_engage(ledger);
+        if (call && call->route->kind >= TF_ROUTE_LOOK) {
+            DL_APPEND(looks, call);
+            free(change);
+        } else if (call && !admit_call(ledger, call)) {
+            tf_call_finish(call);
+            free(change);
+        } else if (call && call->route->kind == TF_ROUTE_WRITE_ALONE) {
+            tf_change *alone = NULL;
+            DL_APPEND(alone, change);
+            tf_transaction_run(ledger, group);
+            tf_transaction_run(ledger, alone);
+            group = NULL;
+        } else {
+            DL_APPEND(group, change);
+        }
+    }
+    tf_transaction_run(ledger, group);
+    tf_inbox_settle(ledger->options.inbox, !ledger->kept && !ledger->in_doubt);
+    while (looks) {
+        tf_call *call = looks;
+        DL_DELETE(looks, call);
+        look(ledger, call);
+    }
+}
+
+/* What is due between transactions. Returns when more will be. */
+static int64_t keep_house(tf_ledger *ledger)
+{
+    int64_t next_us = tf_recovery_advance(ledger);
+    tf_pool_enter(ledger->pool);
+    next_us = tf_earlier(next_us, tf_pool_tick(ledger->pool));
+    tf_pool_leave(ledger->pool);
+    /* Set first, so that a hang-up during the reviews brings another round. */
+    ledger->minds_hangups = ledger->parked || ledger->leases;
+    next_us = tf_earlier(next_us, tf_await_review(ledger));
+    next_us = tf_earlier(next_us, tf_leases_review(ledger));
+    next_us = tf_earlier(next_us, tf_queues_sweep(ledger));
+    next_us = tf_earlier(next_us, tf_shutdown_advance(ledger));
+    if (ledger->kept || ledger->in_doubt)
+        next_us = tf_earlier(next_us, tf_deadline_us(RETRY_COMMIT_MS));
+    return next_us;
+}
+
+/* Gives back the memory of a burst once it is over. Returns when to look again. */
+static int64_t trim_memory(tf_ledger *ledger, uint64_t *trimmed_at_seq, int64_t busy_at_us)
+{
+    if (ledger->facts.last_seq - *trimmed_at_seq < TRIM_AFTER_TASKS)
+        return TF_NEVER;
+    const int64_t due_us = busy_at_us + (int64_t)TRIM_AFTER_MS * 1000;
+    if (tf_monotonic_us() < due_us)
+        return due_us;
+    *trimmed_at_seq = ledger->facts.last_seq;
+    tf_transaction_free(&ledger->transaction);
+    tf_store_release_memory(ledger->store);
+    malloc_trim(0);
+    return TF_NEVER;
+}
+
+static void *ledger_main(void *argument)
+{
+    tf_ledger *ledger = argument;
+    uint64_t trimmed_at_seq = ledger->facts.last_seq;
+    int64_t busy_at_us = 0;
+    for (bool last = false; !last;) {
+        const int64_t deadline_us =
+            tf_earlier(keep_house(ledger), trim_memory(ledger, &trimmed_at_seq, busy_at_us));
+        last = ledger->stopping;
+        tf_change *changes = tf_inbox_take_all(ledger->options.inbox, last ? 0 : deadline_us);
+        if (changes)
+            busy_at_us = tf_monotonic_us();
+        decide_all(ledger, changes);
+    }
+    tf_await_review(ledger);
+    return NULL;
+}
+
+void tf_ledger_free(tf_ledger *ledger)
+{
+    tf_recovery_free(ledger);
+    tf_leases_free(ledger);
+    while (ledger->kept) {
+        tf_change *change = ledger->kept;
+        DL_DELETE(ledger->kept, change);
+        free(change);
+    }
+    tf_pool_enter(ledger->pool);
+    while (ledger->tasks) {
+        tf_pool_withdraw(ledger->pool, ledger->tasks);
+        tf_live_free(ledger, ledger->tasks);
+    }
+    tf_pool_leave(ledger->pool);
+    while (ledger->queues)
+        tf_queue_unload(ledger, ledger->queues);
+    tf_transaction_free(&ledger->transaction);
+    tf_arena_free(&ledger->own_arena);
+    free(ledger->storage_error);
+    free(ledger);
+}
+
+tf_ledger *tf_ledger_start(const tf_ledger_options *options)
+{
+    tf_ledger *ledger = tf_alloc(sizeof *ledger);
+    *ledger = (tf_ledger){.options = *options,
+                          .store = options->store,
+                          .pool = options->pool,
+                          .started_at_us = tf_wall_us(),
+                          .sweep_at_us = TF_NEVER,
+                          .escalate_at_us = TF_NEVER};
+    if (tf_ledger_load(ledger)) {
+        /* What recovery found is committed before a client can look. */
+        tf_inbox_post(options->inbox, NULL, TF_AT_ONCE);
+        decide_all(ledger, tf_inbox_take_all(options->inbox, 0));
+        const int error = tf_thread_start(&ledger->thread, "ledger", ledger_main, ledger);
+        if (!error)
+            return ledger;
+        tf_log("cannot start a thread: %s", strerror(error));
+    }
+    tf_pool_close(ledger->pool, true);
+    tf_ledger_free(ledger);
+    return NULL;
+}
+
+/* A query goes by way of the ledger if it could otherwise miss what the caller knows to have
+ * happened. Results alone are asked for after their events, and need not. */
+static bool query_needs_ledger(const tf_ledger *ledger, const tf_call *call)
+{
+    if (call->engage && !ledger->engaged)
+        return true;
+    const ProtobufCMessage *request = call->request;
+    if (request->descriptor == &tf__get_request__descriptor &&
+        ((const Tf__GetRequest *)request)->detail != TF__GET_REQUEST__DETAIL__FULL)
+        return false;
+    if (request->descriptor == &tf__read_output_request__descriptor &&
+        ((const Tf__ReadOutputRequest *)request)->wait)
+        return false;
+    return request->descriptor != &tf__list_completions_request__descriptor &&
+           tf_inbox_is_lingering(ledger->options.inbox);
+}
+
+void tf_ledger_post(tf_ledger *ledger, tf_call *call)
+{
+    if (call->route->kind == TF_ROUTE_QUERY && !query_needs_ledger(ledger, call))
+        tf_reader_post(ledger->options.reader, call);
+    else
+        tf_inbox_post_call(ledger->options.inbox, call);
+}
+
+void tf_ledger_note_hangup(tf_ledger *ledger)
+{
+    if (ledger->minds_hangups)
+        tf_inbox_post(ledger->options.inbox, NULL, TF_SOON);
+    if (tf_reader_has_followers(ledger->options.reader))
+        tf_reader_notify(ledger->options.reader, NULL, 0);
+}
+
+void tf_ledger_flush(tf_ledger *ledger)
+{
+    tf_inbox *inbox = ledger->options.inbox;
+    const uint64_t ticket = tf_inbox_post(inbox, NULL, TF_AT_ONCE);
+    tf_inbox_await_settled(inbox, ticket);
+}
+
+void tf_ledger_stop(tf_ledger *ledger)
+{
+    ledger->stopping = true;
+    tf_inbox_post(ledger->options.inbox, NULL, TF_AT_ONCE);
+    pthread_join(ledger->thread, NULL);
+}

@@ -1,0 +1,148 @@
+/* Brings the store's unfinished work into memory. Finished tasks are never read. */
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "context.h"
+#include "home.h"
+#include "ledger/internal.h"
+#include "pool/resources.h"
+
+typedef struct loading {
+    tf_ledger *ledger;
+    tf_arena arena;
+    tf_id_list were_running;
+} loading;
+
+static void load_resource(const Tf__Resource *resource, void *user)
+{
+    tf_pool *pool = user;
+    tf_pool_enter(pool);
+    tf_resource_define(pool, resource);
+    tf_pool_leave(pool);
+}
+
+static void load_task(const tf_task_row *row, void *user)
+{
+    loading *self = user;
+    tf_ledger *ledger = self->ledger;
+    tf_ledger_queue *queue = tf_queue_find(ledger, row->queue);
+    if (!queue) {
+        tf_store_fail(ledger->store, "it is damaged: a task's queue is missing");
+        return;
+    }
+    tf_shared_context *context = tf_context_load(ledger, row->context);
+    tf_live_task *task =
+        tf_live_add(ledger, queue, row,
+                    tf_store_unpack_spec(ledger->store, row->packed_spec, &self->arena), context);
+    tf_context_release(ledger, context);
+    tf_arena_reset(&self->arena);
+    if (row->state != TF_TASK_QUEUED) {
+        tf_live_set_in_pool(task, true);
+        task->unclaimed = true;
+        TF_PUSH(&self->were_running, row->id);
+    }
+}
+
+static void load_blockers(uint64_t id, uint32_t edges, void *ledger)
+{
+    tf_live_task *task = tf_live_find(ledger, id);
+    if (task)
+        task->facts.blockers = edges;
+}
+
+static void load_queues(tf_ledger *ledger, tf_arena *arena)
+{
+    tf_name_list names = {0};
+    tf_store_queue_names(ledger->store, TF_QUEUE_NAMED, arena, &names);
+    for (size_t i = 0; i < names.count; i++)
+        tf_queue_find(ledger, names.items[i]);
+    free(names.items);
+}
+
+/* Written last, and only if it changes: a store that is refused must stay as it is. */
+static void set_default_queue(tf_ledger *ledger, tf_arena *arena)
+{
+    const tf_ledger_options *options = &ledger->options;
+    const tf_ledger_queue *queue = tf_queue_find(ledger, TF_DEFAULT_QUEUE);
+    tf_queue_config config = queue ? *queue->config : tf_queue_defaults(TF_DEFAULT_QUEUE);
+    if (options->workers)
+        config.workers = options->workers;
+    if (options->set_capacity)
+        config.capacity = options->capacity;
+    if (queue && config.workers == queue->config->workers &&
+        config.capacity == queue->config->capacity)
+        return;
+    tf_store_set_queue(ledger->store, TF_QUEUE_NAMED, &config, arena);
+    tf_queue_install(ledger, TF_QUEUE_NAMED, &config);
+}
+
+static void load_leases(tf_ledger *ledger)
+{
+    tf_id_list open = {0};
+    tf_store_open_batches(ledger->store, &open);
+    for (size_t i = 0; i < open.count; i++)
+        tf_lease_renew(ledger, open.items[i], NULL);
+    free(open.items);
+}
+
+/* Returns whether the machine has restarted since the store was last used. */
+static bool read_store(loading *self)
+{
+    tf_ledger *ledger = self->ledger;
+    tf_store *store = ledger->store;
+    tf_store_begin(store);
+    ledger->facts = (tf_ledger_facts){
+        .counts.tally = tf_store_total_tally(store),
+        .last_task = tf_store_last_task(store),
+        .last_seq = tf_store_last_seq(store),
+        .all_paused = tf_store_get_number(store, TF_META_ALL_PAUSED),
+    };
+    const bool rebooted = strcmp(tf_store_get_text(store, TF_META_BOOT_ID, &self->arena),
+                                 ledger->options.host.boot_id) != 0;
+    tf_store_each_resource(store, &self->arena, load_resource, ledger->pool);
+    load_queues(ledger, &self->arena);
+    tf_store_each_live_task(store, load_task, self);
+    tf_store_each_edge_count(store, load_blockers, ledger);
+    load_leases(ledger);
+    tf_prune_empty_trash(ledger);
+    set_default_queue(ledger, &self->arena);
+    return rebooted;
+}
+
+static void decide_hold(tf_ledger *ledger)
+{
+    const bool background = ledger->options.background;
+    ledger->on_hold = background && access(TF_HOME_STOPPED, F_OK) == 0;
+    if (!background || (!ledger->on_hold && ledger->tasks))
+        tf_shutdown_engage(ledger);
+}
+
+bool tf_ledger_load(tf_ledger *ledger)
+{
+    ledger->own_context = tf_context_capture(&ledger->own_arena, tf_user_directory());
+    if (!ledger->own_context) {
+        tf_log("cannot read this process's own settings: %s", strerror(errno));
+        return false;
+    }
+    ledger->own_context->umask = ledger->options.umask;
+    loading self = {.ledger = ledger};
+    const bool rebooted = read_store(&self);
+    tf_arena_free(&self.arena);
+    if (tf_store_finish(ledger->store) != TF_STORE_OK) {
+        tf_log("cannot load the store " TF_HOME_STORE ", which is left as it is: %s",
+               tf_store_error(ledger->store));
+        free(self.were_running.items);
+        return false;
+    }
+    tf_pool_enter(ledger->pool);
+    for (tf_live_task *task = ledger->tasks; task; task = task->hh.next)
+        tf_live_offer(ledger, task);
+    tf_pool_leave(ledger->pool);
+    tf_recovery_begin(ledger, self.were_running, rebooted);
+    decide_hold(ledger);
+    ledger->loaded = true;
+    tf_queues_update_holds(ledger);
+    return true;
+}

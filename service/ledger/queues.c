@@ -1,0 +1,207 @@
+/* The queues in memory: every named one, and a transient or removed one only while it is in use,
+ * so that the cost of a server does not grow with the batches that it has run. */
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/thread.h"
+#include "ledger/internal.h"
+
+#define NESTED_PREFIX "nested-"
+
+enum { KEEP_UNUSED_US = 1000 * 1000 };
+
+tf_queue_name tf_batch_queue_name(uint64_t batch)
+{
+    tf_queue_name name;
+    (void)snprintf(name.text, sizeof name.text, "batch-%" PRIu64, batch);
+    return name;
+}
+
+tf_queue_config tf_queue_defaults(const char *name)
+{
+    cpu_set_t usable;
+    tf_queue_config config = TF__SET_QUEUE_REQUEST__INIT;
+    config.name = (char *)name;
+    config.set_workers_case = TF__SET_QUEUE_REQUEST__SET_WORKERS_WORKERS;
+    config.workers = sched_getaffinity(0, sizeof usable, &usable) == 0
+                         ? (uint32_t)CPU_COUNT(&usable)
+                         : TF_MAX_WORKERS;
+    config.set_capacity_case = TF__SET_QUEUE_REQUEST__SET_CAPACITY_CAPACITY;
+    config.capacity = TF_DEFAULT_CAPACITY;
+    config.set_window_case = TF__SET_QUEUE_REQUEST__SET_WINDOW_WINDOW;
+    config.window = 1;
+    config.set_paused_case = TF__SET_QUEUE_REQUEST__SET_PAUSED_PAUSED;
+    return config;
+}
+
+void tf_queue_mark_used(tf_ledger *ledger, tf_ledger_queue *queue)
+{
+    if (queue->kind == TF_QUEUE_NAMED || tf_counts_live(&queue->counts))
+        return;
+    queue->used_at_us = tf_monotonic_us();
+    ledger->sweep_at_us = tf_earlier(ledger->sweep_at_us, queue->used_at_us + KEEP_UNUSED_US);
+}
+
+static const char *hold_of(const tf_ledger *ledger, const tf_ledger_queue *queue)
+{
+    if (ledger->on_hold)
+        return "on hold since a shutdown, until a command submits or waits, or tf-server starts";
+    if (ledger->phase > TF_FINISHING_RUNNING || ledger->phase == TF_YIELDING || ledger->ending ||
+        (ledger->phase == TF_FINISHING_RUNNING && queue->depth <= ledger->held_depth))
+        return "on hold: the server is stopping";
+    if (!ledger->loaded || queue->undecided_journals)
+        return "a runner of an earlier server, which has not yet said what it started";
+    return NULL;
+}
+
+static void update_hold(tf_ledger *ledger, tf_ledger_queue *queue)
+{
+    const char *hold = hold_of(ledger, queue);
+    if (hold == queue->hold)
+        return;
+    queue->hold = hold;
+    tf_pool_enter(ledger->pool);
+    tf_pool_hold_queue(ledger->pool, queue->pooled, hold);
+    tf_pool_leave(ledger->pool);
+}
+
+void tf_queues_update_holds(tf_ledger *ledger)
+{
+    for (tf_ledger_queue *queue = ledger->queues; queue; queue = queue->hh.next)
+        update_hold(ledger, queue);
+}
+
+static tf_ledger_queue *find_loaded(const tf_ledger *ledger, const char *name)
+{
+    tf_ledger_queue *queue = NULL;
+    HASH_FIND_STR(ledger->queues, name, queue);
+    return queue;
+}
+
+tf_ledger_queue *tf_queue_install(tf_ledger *ledger, tf_queue_kind kind,
+                                  const tf_queue_config *config)
+{
+    tf_ledger_queue *queue = find_loaded(ledger, config->name);
+    if (!queue) {
+        const size_t length = strlen(config->name);
+        queue = tf_alloc(sizeof *queue + length + 1);
+        memcpy(queue->name, config->name, length + 1);
+        if (strncmp(queue->name, NESTED_PREFIX, strlen(NESTED_PREFIX)) == 0)
+            queue->depth = (uint32_t)strtoul(queue->name + strlen(NESTED_PREFIX), NULL, 10);
+        HASH_ADD_KEYPTR(hh, ledger->queues, queue->name, length, queue);
+    }
+    tf_arena arena = {0};
+    queue->config = tf_arena_clone(&arena, config); /* which may point into the old arena */
+    tf_arena_free(&queue->arena);
+    queue->arena = arena;
+    queue->kind = kind;
+    queue->hold = hold_of(ledger, queue);
+    tf_pool_enter(ledger->pool);
+    if (queue->pooled)
+        tf_pool_configure_queue(ledger->pool, queue->pooled, queue->config);
+    else
+        queue->pooled = tf_pool_add_queue(ledger->pool, queue->config);
+    tf_pool_hold_queue(ledger->pool, queue->pooled, queue->hold);
+    tf_pool_leave(ledger->pool);
+    tf_queue_mark_used(ledger, queue);
+    return queue;
+}
+
+tf_ledger_queue *tf_queue_find(tf_ledger *ledger, const char *name)
+{
+    tf_ledger_queue *queue = find_loaded(ledger, name);
+    if (queue)
+        return queue;
+    tf_arena arena = {0};
+    tf_queue_row row;
+    if (tf_store_find_queue(ledger->store, name, &arena, &row)) {
+        /* A pause of all the queues is not written to those that are not in memory. */
+        if (row.kind == TF_QUEUE_TRANSIENT && ledger->loaded)
+            row.config->paused = ledger->facts.all_paused;
+        queue = tf_queue_install(ledger, row.kind, row.config);
+        queue->counts.tally = row.tally;
+    }
+    tf_arena_free(&arena);
+    return queue;
+}
+
+tf_ledger_queue *tf_queue_require(tf_ledger *ledger, const char *name, tf_verdict verdict)
+{
+    tf_ledger_queue *queue = tf_queue_find(ledger, name);
+    if (queue && queue->kind != TF_QUEUE_REMOVED)
+        return queue;
+    if (tf_check_name("queue", name, verdict))
+        TF_REJECT(verdict, NOT_FOUND, "there is no queue \"%s\"; make it with tf-cli queue set %s",
+                  name, name);
+    return NULL;
+}
+
+tf_ledger_queue *tf_queue_add_transient(tf_ledger *ledger, const char *name, uint32_t workers)
+{
+    tf_queue_config config = tf_queue_defaults(name);
+    config.workers = workers;
+    config.paused = ledger->facts.all_paused;
+    tf_store_set_queue(ledger->store, TF_QUEUE_TRANSIENT, &config, &ledger->transaction.arena);
+    const tf_ledger_queue *known = find_loaded(ledger, name);
+    const bool unstored = !known || known->unstored || known->kind == TF_QUEUE_REMOVED;
+    tf_ledger_queue *queue = tf_queue_install(ledger, TF_QUEUE_TRANSIENT, &config);
+    tf_touch_queue(ledger, queue);
+    queue->unstored = unstored;
+    return queue;
+}
+
+/* A task that waits for a task of its own would never get a worker on the queue that it fills. */
+tf_queue_name tf_queue_name_for_child_of(const tf_ledger *ledger, uint64_t parent)
+{
+    tf_queue_name name = {TF_DEFAULT_QUEUE};
+    const tf_live_task *task = tf_live_find_taken(ledger, parent);
+    if (task)
+        (void)snprintf(name.text, sizeof name.text, NESTED_PREFIX "%" PRIu32,
+                       task->queue->depth + 1);
+    return name;
+}
+
+tf_ledger_queue *tf_queue_for_child_of(tf_ledger *ledger, uint64_t parent)
+{
+    const tf_ledger_queue *usual = find_loaded(ledger, TF_DEFAULT_QUEUE);
+    const tf_queue_name name = tf_queue_name_for_child_of(ledger, parent);
+    tf_ledger_queue *queue = tf_queue_find(ledger, name.text);
+    if (queue && queue->kind == TF_QUEUE_NAMED)
+        return queue;
+    if (queue && queue->kind == TF_QUEUE_TRANSIENT &&
+        queue->config->workers == usual->config->workers)
+        return queue;
+    return tf_queue_add_transient(ledger, name.text, usual->config->workers);
+}
+
+void tf_queue_unload(tf_ledger *ledger, tf_ledger_queue *queue)
+{
+    tf_pool_enter(ledger->pool);
+    tf_pool_drop_queue(ledger->pool, queue->pooled);
+    tf_pool_leave(ledger->pool);
+    HASH_DEL(ledger->queues, queue);
+    tf_arena_free(&queue->arena);
+    free(queue);
+}
+
+int64_t tf_queues_sweep(tf_ledger *ledger)
+{
+    if (ledger->sweep_at_us == TF_NEVER || tf_monotonic_us() < ledger->sweep_at_us)
+        return ledger->sweep_at_us;
+    ledger->sweep_at_us = TF_NEVER;
+    tf_ledger_queue *queue = NULL;
+    tf_ledger_queue *next = NULL;
+    HASH_ITER (hh, ledger->queues, queue, next) {
+        if (queue->kind == TF_QUEUE_NAMED || tf_counts_live(&queue->counts))
+            continue;
+        if (queue->undecided_journals)
+            tf_queue_mark_used(ledger, queue);
+        if (queue->used_at_us + KEEP_UNUSED_US <= tf_monotonic_us())
+            tf_queue_unload(ledger, queue);
+        else
+            ledger->sweep_at_us =
+                tf_earlier(ledger->sweep_at_us, queue->used_at_us + KEEP_UNUSED_US);
+    }
+    return ledger->sweep_at_us;
+}

@@ -1,0 +1,229 @@
+/* Replays the journals of earlier runners over the store, before their queues start anything.
+ *
+ * A journal is decided once it is unlocked or says `detached`: its runner starts nothing more.
+ * Until then its queue is held. What a journal shows as finished is committed; what it shows as
+ * started goes to a worker that follows the journal. A task that the store has as running and that
+ * no journal knows never began, unless the machine has restarted and taken the journals' unsynced
+ * entries with it. */
+#include <dirent.h>
+#include <stdlib.h>
+#include <unistd.h>
+#include <utlist.h>
+
+#include "base/log.h"
+#include "handoff/files.h"
+#include "home.h"
+#include "ledger/internal.h"
+
+enum { FIRST_WAIT_MS = 300, FIRST_LOOK_US = 1000, LOOK_MS = 100 };
+
+typedef struct journal {
+    tf_journal_view view;
+    tf_ledger_queue *queue; /* that it holds */
+    tf_worker *worker;
+    struct journal *next;
+    char name[];
+} journal;
+
+typedef struct tf_recovery {
+    journal *journals;
+    tf_id_list were_running;
+    bool rebooted;
+    size_t results;
+    size_t adopted;
+    int64_t look_at_us;
+} tf_recovery;
+
+static journal *list_journals(void)
+{
+    journal *journals = NULL;
+    DIR *folder = opendir(TF_HOME_JOURNALS);
+    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+        if (strchr(entry->d_name, '.') || strlen(entry->d_name) >= TF_JOURNAL_NAME_SIZE)
+            continue;
+        journal *found = tf_alloc(sizeof *found + strlen(entry->d_name) + 1);
+        memcpy(found->name, entry->d_name, strlen(entry->d_name) + 1);
+        LL_PREPEND(journals, found);
+    }
+    if (folder)
+        closedir(folder);
+    return journals;
+}
+
+static void drop_journal(journal **journals, journal *spent)
+{
+    LL_DELETE(*journals, spent);
+    tf_journal_view_free(&spent->view);
+    free(spent);
+}
+
+bool tf_ledger_check_journals(void)
+{
+    bool ok = true;
+    for (journal *journals = list_journals(); journals; drop_journal(&journals, journals)) {
+        if (ok && !tf_journal_read(&journals->view, journals->name)) {
+            tf_log("cannot read the journal %s: %m", tf_journal_path(journals->name).text);
+            ok = false;
+        }
+        const Tf__Hello *hello = journals->view.hello;
+        if (hello && hello->version > TF_JOURNAL_VERSION) {
+            tf_log("the journal %s has format %" PRIu32
+                   ", from a newer TaskForge, and is left as it "
+                   "is; this one reads up to format %d, so upgrade it",
+                   tf_journal_path(journals->name).text, hello->version, TF_JOURNAL_VERSION);
+            ok = false;
+        }
+    }
+    return ok;
+}
+
+static bool is_claimable(const tf_live_task *task)
+{
+    return task->unclaimed || task->job.place == TF_READY || task->job.place == TF_DELAYED;
+}
+
+/* Inside the pool. False if it must be tried again. */
+static bool claim(tf_ledger *ledger, journal *from, const tf_journal_record *record,
+                  tf_change **changes)
+{
+    tf_live_task *task = tf_live_find(ledger, record->task);
+    if (!task || (!record->finished && !record->started) || record->attempt != task->attempt ||
+        !is_claimable(task))
+        return true;
+    if (!record->finished && !from->worker &&
+        !(from->worker = tf_pool_adopt_runner(ledger->pool, task->queue->pooled, from->name,
+                                              from->view.hello->slot)))
+        return false;
+    task->unclaimed = false;
+    tf_pool_withdraw(ledger->pool, task);
+    if (record->finished) {
+        DL_APPEND(*changes, tf_change_finished(task, record->finished));
+        ledger->recovery->results++;
+        return true;
+    }
+    DL_APPEND(*changes, tf_change_started(task, from->view.hello, record->started->at_us));
+    tf_pool_adopt_task(from->worker, task, record->started);
+    if (task->facts.state == TF_TASK_STOPPING)
+        tf_pool_stop(task, TF__RESULT__REASON__CANCEL, task->facts.grace_ms);
+    ledger->recovery->adopted++;
+    return true;
+}
+
+/* Returns whether the journal is decided. */
+static bool replay(tf_ledger *ledger, journal *from)
+{
+    const tf_journal_view *view = &from->view;
+    if (!tf_journal_read(&from->view, from->name))
+        return false;
+    if (!from->queue && view->hello && (from->queue = tf_queue_find(ledger, view->hello->queue)))
+        from->queue->undecided_journals++;
+    /* A runner is given no task before its hello is written. */
+    bool decided = !view->hello || !view->locked || view->detached;
+    tf_change *changes = NULL;
+    tf_pool_enter(ledger->pool);
+    for (const tf_journal_record *record = view->hello ? view->records : NULL; record;
+         record = record->hh.next)
+        decided &= claim(ledger, from, record, &changes);
+    if (decided && from->worker)
+        tf_pool_adoption_complete(from->worker);
+    else if (decided)
+        DL_APPEND(changes,
+                  tf_change_plain(TF_CHANGE_JOURNAL_SPENT, NULL, tf_bytes_of_text(from->name)));
+    if (changes)
+        tf_inbox_post(ledger->options.inbox, changes, TF_AT_ONCE);
+    tf_pool_leave(ledger->pool);
+    return decided;
+}
+
+static void settle_unclaimed(tf_ledger *ledger)
+{
+    const tf_recovery *recovery = ledger->recovery;
+    tf_change *changes = NULL;
+    for (size_t i = 0; i < recovery->were_running.count; i++) {
+        tf_live_task *task = tf_live_find(ledger, recovery->were_running.items[i]);
+        if (!task || !task->unclaimed || task->queue->undecided_journals)
+            continue;
+        task->unclaimed = false;
+        tf_arena arena = {0};
+        tf_task_row row;
+        tf_change *change = NULL;
+        if (!recovery->rebooted)
+            change = tf_change_plain(TF_CHANGE_RETURNED, task, (tf_bytes){0});
+        else
+            change = tf_change_lost(
+                task, NULL,
+                tf_store_find_task(ledger->store, task->job.id, TF_ROW_BRIEF, &arena, &row)
+                    ? row.result->started_at_us
+                    : 0,
+                "the machine restarted while it was running");
+        DL_APPEND(changes, change);
+        tf_arena_free(&arena);
+    }
+    if (changes)
+        tf_inbox_post(ledger->options.inbox, changes, TF_AT_ONCE);
+}
+
+static void replay_all(tf_ledger *ledger)
+{
+    journal *next = NULL;
+    journal *each = NULL;
+    LL_FOREACH_SAFE (ledger->recovery->journals, each, next) {
+        if (!replay(ledger, each))
+            continue;
+        if (each->queue)
+            each->queue->undecided_journals--;
+        drop_journal(&ledger->recovery->journals, each);
+    }
+}
+
+void tf_recovery_begin(tf_ledger *ledger, tf_id_list were_running, bool rebooted)
+{
+    tf_recovery *recovery = ledger->recovery = tf_alloc(sizeof *recovery);
+    *recovery = (tf_recovery){
+        .journals = list_journals(), .were_running = were_running, .rebooted = rebooted};
+    const int64_t deadline_us = tf_deadline_us(FIRST_WAIT_MS);
+    for (replay_all(ledger); recovery->journals && tf_monotonic_us() < deadline_us;
+         replay_all(ledger))
+        usleep(FIRST_LOOK_US);
+    settle_unclaimed(ledger);
+    if (recovery->results || recovery->adopted)
+        tf_log("recovered %zu results from the journals, and took over %zu tasks",
+               recovery->results, recovery->adopted);
+    for (const journal *each = recovery->journals; each; each = each->next)
+        if (each->queue)
+            tf_log("queue \"%s\" is held until the runner with pid %" PRIu32 " on %s answers",
+                   each->queue->name, each->view.hello ? each->view.hello->pid : 0,
+                   each->view.hello ? each->view.hello->host : "");
+    if (!recovery->journals)
+        tf_recovery_free(ledger);
+}
+
+int64_t tf_recovery_advance(tf_ledger *ledger)
+{
+    tf_recovery *recovery = ledger->recovery;
+    if (!recovery || ledger->ending)
+        return TF_NEVER;
+    if (recovery->look_at_us <= tf_monotonic_us()) {
+        replay_all(ledger);
+        settle_unclaimed(ledger);
+        tf_store_finish(ledger->store);
+        recovery->look_at_us = tf_deadline_us(LOOK_MS);
+        tf_queues_update_holds(ledger);
+    }
+    const int64_t next_us = recovery->look_at_us;
+    if (!recovery->journals)
+        tf_recovery_free(ledger);
+    return next_us;
+}
+
+void tf_recovery_free(tf_ledger *ledger)
+{
+    tf_recovery *recovery = ledger->recovery;
+    if (!recovery)
+        return;
+    while (recovery->journals)
+        drop_journal(&recovery->journals, recovery->journals);
+    free(recovery->were_running.items);
+    free(recovery);
+    ledger->recovery = NULL;
+}

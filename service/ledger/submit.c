@@ -1,0 +1,250 @@
+/* Submit. Each task of a call gets its own answer, and is checked in full before anything of it is
+ * written. A key that is working or has succeeded answers with its task. */
+#include <stdlib.h>
+
+#include "ledger/internal.h"
+#include "pool/launch.h"
+
+typedef struct source {
+    tf_ended ended;
+    bool any;
+} source;
+
+typedef struct submission {
+    tf_ledger *ledger;
+    tf_call *call;
+    Tf__SubmitResponse *response;
+    Tf__Context context;
+    tf_exec_room room;
+    tf_shared_context *shared; /* stored when the first task needs it */
+    int64_t sharers;
+    tf_batch_row *batch;
+    tf_ledger_queue *usual_queue;
+    Tf__Status *full; /* once a task was refused for room */
+    bool has_results;
+    TF_ARRAY(source) sources;
+} submission;
+
+static bool find_source(submission *self, const Tf__Dependency *after, tf_ended *found,
+                        tf_verdict verdict)
+{
+    const Tf__Ref *ref = after->ref;
+    if (!ref) {
+        if (!after->earlier || after->earlier > self->response->n_answers)
+            return TF_REJECT(verdict, INVALID_ARGUMENT,
+                             "a task can depend only on tasks that come before it in the call");
+        const Tf__Answer *answer = self->response->answers[after->earlier - 1];
+        if (answer->status)
+            return TF_REJECT(verdict, FAILED_PRECONDITION,
+                             "it depends on task %" PRIu32 " of the call, which was refused",
+                             after->earlier);
+        *found = answer->result ? (tf_ended){(tf_node)answer->id, TF_TASK_SUCCEEDED}
+                                : tf_dependency_state(self->ledger, (tf_node)answer->id);
+        return true;
+    }
+    return tf_selection_state_of(self->ledger, ref, found, verdict);
+}
+
+/* Sets *blocked if any has yet to end, and *doomed if one has failed the task already. */
+static bool find_sources(submission *self, const Tf__TaskSpec *spec, bool *blocked, bool *doomed,
+                         tf_verdict verdict)
+{
+    self->sources.count = 0;
+    for (size_t i = 0; i < spec->n_after; i++) {
+        source next = {.any = spec->after[i]->any};
+        if (!find_source(self, spec->after[i], &next.ended, verdict))
+            return false;
+        if (tf_dependency_is_met(next.ended, next.any))
+            continue;
+        const bool pending = next.ended.state == TF_TASK_QUEUED;
+        if (pending && self->batch &&
+            tf_store_reaches(self->ledger->store, tf_batch_node(self->batch->id), next.ended.node))
+            return TF_REJECT(
+                verdict, FAILED_PRECONDITION,
+                "this would be a cycle: the task would wait for its own batch:%" PRIu64,
+                self->batch->id);
+        *(pending ? blocked : doomed) = true;
+        TF_PUSH(&self->sources, next);
+    }
+    return true;
+}
+
+static bool join(submission *self, const tf_key_row *key, uint64_t fingerprint, Tf__Answer *answer,
+                 tf_verdict verdict)
+{
+    tf_ledger *ledger = self->ledger;
+    const bool working = tf_key_state_of(key) == TF__KEY__STATE__WORKING;
+    if (self->batch && working &&
+        tf_store_reaches(ledger->store, tf_batch_node(self->batch->id), (tf_node)key->task))
+        return TF_REJECT(verdict, FAILED_PRECONDITION,
+                         "this would be a cycle: task %" PRIu64
+                         " has the key, and waits for this batch",
+                         key->task);
+    answer->id = key->task;
+    answer->joined = true;
+    answer->differs = fingerprint != key->fingerprint;
+    answer->pruned = key->pruned;
+    answer->result = working ? NULL : key->result;
+    self->has_results |= !working;
+    if (self->batch)
+        tf_batch_join(ledger, self->batch, ++self->batch->records, key->task);
+    return true;
+}
+
+static tf_bytes absolute(const submission *self, tf_bytes path)
+{
+    if (!path.len || path.data[0] == '/' || memchr(path.data, '\0', path.len))
+        return path;
+    const tf_bytes cwd = self->context.cwd;
+    return tf_bytes_of_text(tf_arena_format(&self->call->arena, "%.*s%s%.*s", TF_BYTES_FORMAT(cwd),
+                                            cwd.len > 1 ? "/" : "", TF_BYTES_FORMAT(path)));
+}
+
+static tf_ledger_queue *queue_for(submission *self, const Tf__TaskSpec *spec, tf_verdict verdict)
+{
+    if (*spec->queue)
+        return tf_queue_require(self->ledger, spec->queue, verdict);
+    if (!self->usual_queue)
+        self->usual_queue = tf_queue_for_child_of(
+            self->ledger, ((const Tf__SubmitRequest *)self->call->request)->parent);
+    return self->usual_queue;
+}
+
+static void take_on(submission *self, tf_admission *admission, const tf_key_row *failed_key,
+                    Tf__Answer *answer)
+{
+    tf_ledger *ledger = self->ledger;
+    if (!tf_queue_is_warm(admission->queue->config)) {
+        if (!self->shared)
+            self->shared = tf_context_intern(ledger, &self->context, &self->call->arena);
+        admission->context = self->shared;
+        self->sharers++;
+    }
+    if (self->batch) {
+        admission->batch = self->batch->id;
+        admission->record = ++self->batch->records;
+    }
+    tf_live_task *task = tf_admit(ledger, admission);
+    answer->id = task->job.id;
+    const source *failed = NULL;
+    for (size_t i = 0; i < self->sources.count; i++)
+        if (!tf_dependency_add(ledger, task, self->sources.items[i].ended,
+                               self->sources.items[i].any))
+            failed = &self->sources.items[i];
+    tf_task_row old;
+    if (failed_key &&
+        tf_store_find_task(ledger->store, failed_key->task, TF_ROW_BRIEF, &self->call->arena,
+                           &old) &&
+        !old.superseded_by)
+        tf_admit_supersede(ledger, &old, answer->id);
+    if (failed)
+        tf_outcome_skip(ledger, task, failed->ended);
+}
+
+static bool submit_one(submission *self, Tf__TaskSpec *spec, Tf__Answer *answer, tf_verdict verdict)
+{
+    tf_ledger *ledger = self->ledger;
+    tf_admission admission = {.spec = spec};
+    if (!tf_check_spec(spec, verdict) || !(admission.queue = queue_for(self, spec, verdict)))
+        return false;
+    const bool warm = tf_queue_is_warm(admission.queue->config);
+    if (warm ? !tf_check_warm_request(spec, admission.queue->name, verdict)
+             : !tf_check_command(spec, &self->room, verdict))
+        return false;
+    spec->cwd = absolute(self, spec->cwd);
+    spec->stdin_path = absolute(self, spec->stdin_path);
+
+    tf_key_row key;
+    const bool known =
+        spec->key.len && tf_store_find_key(ledger->store, spec->key, &self->call->arena, &key);
+    if (spec->key.len)
+        admission.fingerprint =
+            tf_admit_fingerprint(spec, warm ? (tf_bytes){0} : self->context.cwd);
+    if (known && tf_key_state_of(&key) != TF__KEY__STATE__FAILED)
+        return join(self, &key, admission.fingerprint, answer, verdict);
+
+    bool blocked = false;
+    bool doomed = false;
+    if (!tf_admit_check_uses(ledger, spec->use, spec->n_use, verdict) ||
+        !find_sources(self, spec, &blocked, &doomed, verdict))
+        return false;
+    const bool at_once = !blocked && !doomed && !spec->delay_ms &&
+                         tf_admit_uses_are_free(ledger, admission.queue, spec);
+    const size_t bytes =
+        tf__task_spec__get_packed_size(spec) + (self->shared || warm ? 0 : self->context.env.len);
+    if (!doomed && !tf_admit_check_room(ledger, admission.queue, 1, bytes, at_once, verdict))
+        return false;
+    take_on(self, &admission, known ? &key : NULL, answer);
+    admission.queue->entering += at_once;
+    return true;
+}
+
+static bool begin(submission *self)
+{
+    tf_ledger *ledger = self->ledger;
+    tf_call *call = self->call;
+    const Tf__SubmitRequest *request = call->request;
+    const tf_verdict verdict = tf_verdict_of(call);
+    if (!tf_shutdown_admits(ledger, call, tf_live_find_taken(ledger, request->parent)) ||
+        !tf_check_count("the number of tasks in a call", request->n_tasks, 0,
+                        TF_MAX_TASKS_PER_SUBMIT, verdict))
+        return false;
+    if (request->context &&
+        !tf_check_context(request->context, ledger->own_context, &self->response->note, verdict))
+        return false;
+    self->context = request->context ? *request->context : *ledger->own_context;
+    self->room = tf_exec_room_of(&self->context);
+    size_t clean = 0;
+    while (clean < request->n_tasks && request->tasks[clean]->clean_env)
+        clean++;
+    if (clean == request->n_tasks)
+        self->context.env.len = 0; /* no task needs it, so it is not stored */
+    return !request->batch || (self->batch = tf_batch_require_open(ledger, call, request->batch));
+}
+
+/* The results can be had again from the store, and would make up most of the receipt. */
+static Tf__SubmitResponse *without_results(const Tf__SubmitResponse *response, tf_arena *arena)
+{
+    Tf__SubmitResponse *copy = tf_arena_message(arena, &tf__submit_response__descriptor);
+    Tf__Answer *answers = tf_arena_array(arena, response->n_answers, sizeof *answers);
+    *copy = *response;
+    copy->answers = tf_arena_array(arena, response->n_answers, sizeof(Tf__Answer *));
+    for (size_t i = 0; i < response->n_answers; i++) {
+        answers[i] = *response->answers[i];
+        answers[i].result = NULL;
+        copy->answers[i] = &answers[i];
+    }
+    return copy;
+}
+
+void tf_ledger_submit(tf_ledger *ledger, tf_call *call)
+{
+    const Tf__SubmitRequest *request = call->request;
+    Tf__SubmitResponse *response = call->response;
+    submission self = {.ledger = ledger, .call = call, .response = response};
+    if (!begin(&self))
+        return;
+    response->answers = tf_arena_array(&call->arena, request->n_tasks, sizeof(Tf__Answer *));
+    for (size_t i = 0; i < request->n_tasks && !tf_store_has_failed(ledger->store); i++) {
+        Tf__Answer *answer = tf_arena_message(&call->arena, &tf__answer__descriptor);
+        Tf__Status status = TF__STATUS__INIT;
+        if (self.full) {
+            answer->status = self.full;
+        } else if (!submit_one(&self, request->tasks[i], answer,
+                               (tf_verdict){&status, &call->arena})) {
+            answer->status = tf_arena_message(&call->arena, &tf__status__descriptor);
+            *answer->status = status;
+            if (status.code == TF__STATUS__CODE__RESOURCE_EXHAUSTED) {
+                self.full = tf_arena_message(&call->arena, &tf__status__descriptor);
+                tf_status_set(self.full, &call->arena, status.code, "the queue is full");
+            }
+        }
+        response->answers[response->n_answers++] = answer;
+    }
+    if (self.shared)
+        tf_store_count_context(ledger->store, self.shared->id, self.sharers);
+    tf_context_release(ledger, self.shared);
+    free(self.sources.items);
+    if (self.has_results)
+        call->receipt = without_results(response, &call->arena);
+}

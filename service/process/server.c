@@ -1,0 +1,212 @@
+#include "process/server.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/thread.h"
+#include "clock.h"
+#include "home.h"
+#include "process/daemon.h"
+#include "process/home_lock.h"
+#include "rpc/rpc.h"
+
+enum {
+    UNUSED_LIFE_US = 1000 * 1000,
+    /* Closing a socket drops what it has not yet written, so clients get time to read and ask. */
+    QUIET_BEFORE_STOP_US = 500 * 1000,
+    QUIET_BEFORE_HANDOVER_US = 50 * 1000,
+    LONGEST_STOP_LINGER_MS = 3000,
+    LONGEST_HANDOVER_LINGER_MS = 200,
+};
+
+typedef struct server {
+    const tf_server_setup *setup;
+    int doorbell;
+    int watch;
+    unsigned stop_signals;
+    tf_inbox inbox;
+    tf_events events;
+    tf_store *store;
+    tf_pool *pool;
+    tf_reader *reader;
+    tf_ledger *ledger;
+    tf_rpc *rpc;
+} server;
+
+static void take_signals(server *self)
+{
+    struct signalfd_siginfo info;
+    while (read(self->setup->signal_fd, &info, sizeof info) == sizeof info) {
+        if (info.ssi_signo == SIGCHLD)
+            tf_daemon_reap_inherited_children();
+        else if (info.ssi_signo == SIGUSR2)
+            tf_ledger_request_phase(self->ledger, TF_RESTARTING);
+        else if (info.ssi_signo == SIGTERM && self->setup->options->detach_on_term)
+            tf_ledger_request_phase(self->ledger, TF_DETACHING);
+        else
+            tf_ledger_request_phase(self->ledger,
+                                    self->stop_signals++ ? TF_STOPPING_NOW : TF_FINISHING_RUNNING);
+    }
+}
+
+static void take_lock_news(server *self)
+{
+    tf_lock_claim claim = TF_CLAIM_NONE;
+    if (!tf_home_lock_survives(self->setup->lock_fd, self->watch, &claim)) {
+        tf_log("the home has been deleted");
+        tf_ledger_request_phase(self->ledger, TF_DETACHING);
+    } else if (claim && self->setup->options->background) {
+        tf_ledger_request_phase(self->ledger,
+                                claim == TF_CLAIM_ALWAYS ? TF_RESTARTING : TF_YIELDING);
+    }
+}
+
+static void wait_for_news(server *self, int64_t deadline_us)
+{
+    deadline_us = tf_earlier(deadline_us, tf_events_beat(&self->events));
+    deadline_us = tf_earlier(deadline_us, tf_rpc_review(self->rpc));
+    struct pollfd fds[] = {{.fd = self->doorbell, .events = POLLIN},
+                           {.fd = self->setup->signal_fd, .events = POLLIN},
+                           {.fd = self->watch, .events = POLLIN}};
+    poll(fds, TF_COUNT(fds), tf_poll_ms(deadline_us));
+    if (fds[0].revents)
+        tf_doorbell_clear(self->doorbell);
+    if (fds[1].revents)
+        take_signals(self);
+    if (fds[2].revents)
+        take_lock_news(self);
+}
+
+/* A server that was started only to look at a stopped home goes again when its clients have. */
+static int64_t leave_if_unused(server *self)
+{
+    if (!tf_ledger_is_on_hold(self->ledger) || tf_rpc_connections(self->rpc))
+        return TF_NEVER;
+    const int64_t leave_us = tf_rpc_last_active_us(self->rpc) + UNUSED_LIFE_US;
+    if (tf_monotonic_us() < leave_us)
+        return leave_us;
+    tf_ledger_request_phase(self->ledger, TF_YIELDING);
+    return TF_NEVER;
+}
+
+static void let_clients_go(server *self, bool hands_over)
+{
+    tf_reader_dismiss_followers(self->reader, hands_over);
+    tf_events_say_farewell(&self->events, hands_over ? TF__EVENT__FAREWELL__RESTARTING
+                                                     : TF__EVENT__FAREWELL__STOPPING);
+    const int64_t start_us = tf_monotonic_us();
+    const int64_t latest_us =
+        tf_deadline_us(hands_over ? LONGEST_HANDOVER_LINGER_MS : LONGEST_STOP_LINGER_MS);
+    while (tf_rpc_connections(self->rpc)) {
+        const int64_t active_us = tf_rpc_last_active_us(self->rpc);
+        const int64_t quiet_us = (active_us > start_us ? active_us : start_us) +
+                                 (hands_over ? QUIET_BEFORE_HANDOVER_US : QUIET_BEFORE_STOP_US);
+        if (tf_earlier(quiet_us, latest_us) <= tf_monotonic_us())
+            break;
+        wait_for_news(self, tf_earlier(quiet_us, latest_us));
+    }
+}
+
+static bool make_folder(const char *name)
+{
+    if (mkdir(name, 0700) == 0 || errno == EEXIST)
+        return true;
+    tf_log("cannot make the folder %s in the home: %m", name);
+    return false;
+}
+
+static bool start(server *self)
+{
+    const tf_server_setup *setup = self->setup;
+    const tf_options *options = setup->options;
+    if (!tf_ledger_check_journals() || !(self->store = tf_store_open_writer()) ||
+        !make_folder(TF_HOME_JOURNALS) || !make_folder(TF_HOME_OUTPUT) ||
+        !(self->reader = tf_reader_start(self->pool)))
+        return false;
+    self->rpc = tf_rpc_open(&(tf_rpc_options){.events = &self->events,
+                                              .doorbell = self->doorbell,
+                                              .listen = options->listen,
+                                              .tls = options->tls});
+    if (!self->rpc)
+        return false;
+    self->ledger = tf_ledger_start(&(tf_ledger_options){.store = self->store,
+                                                        .inbox = &self->inbox,
+                                                        .pool = self->pool,
+                                                        .reader = self->reader,
+                                                        .events = &self->events,
+                                                        .doorbell = self->doorbell,
+                                                        .host = setup->host,
+                                                        .umask = setup->umask,
+                                                        .background = options->background,
+                                                        .workers = options->workers,
+                                                        .set_capacity = options->set_capacity,
+                                                        .capacity = options->capacity});
+    return self->ledger && tf_rpc_serve(self->rpc, self->ledger);
+}
+
+static tf_phase supervise(server *self, bool started)
+{
+    if (started) {
+        tf_daemon_announce_ready();
+        tf_log("version " TF_VERSION " serves %s as pid %d%s%s", self->setup->options->home,
+               getpid(), self->setup->options->listen ? ", and " : "",
+               self->setup->options->listen ? self->setup->options->listen : "");
+    } else {
+        tf_ledger_request_phase(self->ledger, TF_DETACHING);
+    }
+    tf_phase ending = TF_SERVING;
+    while (!(ending = tf_ledger_ending(self->ledger)))
+        wait_for_news(self, leave_if_unused(self));
+    tf_pool_close(self->pool, tf_phase_hands_over(ending));
+    tf_ledger_flush(self->ledger);
+    let_clients_go(self, tf_phase_hands_over(ending));
+    return started ? ending : TF_SERVING;
+}
+
+static void take_apart(server *self, bool stopped_cleanly)
+{
+    if (self->rpc)
+        tf_rpc_close(self->rpc);
+    if (self->ledger)
+        tf_ledger_stop(self->ledger);
+    if (self->reader)
+        tf_reader_stop(self->reader);
+    if (self->rpc)
+        tf_rpc_free(self->rpc);
+    if (self->ledger)
+        tf_ledger_free(self->ledger);
+    tf_pool_free(self->pool);
+    if (stopped_cleanly)
+        tf_store_empty_log(self->store);
+    tf_store_close(self->store);
+}
+
+tf_phase tf_server_run(const tf_server_setup *setup)
+{
+    server self = {.setup = setup,
+                   .doorbell = tf_doorbell_open(),
+                   .watch = tf_home_lock_watch(),
+                   .events = {.lock = PTHREAD_MUTEX_INITIALIZER}};
+    if (self.doorbell < 0) {
+        tf_log("cannot open a descriptor: %m");
+        return TF_SERVING;
+    }
+    while (!self.events.instance)
+        arc4random_buf(&self.events.instance, sizeof self.events.instance);
+    tf_inbox_init(&self.inbox);
+    self.pool = tf_pool_new(&(tf_pool_options){.inbox = &self.inbox,
+                                               .home = setup->options->home,
+                                               .runner_program = setup->runner_program,
+                                               .host = setup->host});
+    const bool started = start(&self);
+    const tf_phase ending = self.ledger ? supervise(&self, started) : TF_SERVING;
+    take_apart(&self, ending && !tf_phase_hands_over(ending));
+    if (ending)
+        tf_log("stopped");
+    return ending;
+}

@@ -1,0 +1,29 @@
+/* What the reader's files share. */
+#ifndef TF_QUERY_INTERNAL_H
+#define TF_QUERY_INTERNAL_H
+
+#include "query/reader.h"
+#include "store/tasks.h"
+
+struct tf_reader {
+    tf_pool *pool;
+    pthread_t thread;
+    atomic_size_t followers;
+
+    pthread_mutex_t lock;
+    pthread_cond_t wake;
+    tf_call *calls;
+    tf_id_list changed;
+    bool rung;
+    bool dismissing;
+    bool restarting;
+    bool stopping;
+
+    /* Its thread's alone. */
+    tf_store *store;
+    struct tf_follower *parked;
+    bool output_may_grow; /* set with tf_call.parked: the task is running */
+    tf_id_list ids;
+};
+
+#endif

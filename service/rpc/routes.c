@@ -1,0 +1,104 @@
+#include "rpc/routes.h"
+
+#include "bounds.h"
+#include "clock.h"
+#include "ledger/ledger.h"
+
+/* Enough for the densest request that is within every other limit. */
+#define MOST_UNPACKED_BYTES (384 * TF_MIB)
+
+static const tf_route routes[] = {
+    {"Submit", tf_ledger_submit, .kind = TF_ROUTE_WRITE, .repeatable = true, .adds_work = true},
+    {"Retry", tf_ledger_retry, .kind = TF_ROUTE_WRITE, .repeatable = true, .adds_work = true},
+    {"Cancel", tf_ledger_cancel, .kind = TF_ROUTE_WRITE, .frees_space = true},
+    {"SetPriority", tf_ledger_set_priority, .kind = TF_ROUTE_WRITE},
+    {"ForgetKeys", tf_ledger_forget_keys, .kind = TF_ROUTE_WRITE, .repeatable = true},
+    {"OpenBatch", tf_ledger_open_batch, .kind = TF_ROUTE_WRITE, .repeatable = true},
+    {"CloseBatch", tf_ledger_close_batch, .kind = TF_ROUTE_WRITE},
+    {"Prune", tf_ledger_prune, .kind = TF_ROUTE_WRITE_ALONE, .frees_space = true},
+    {"SetQueue", tf_ledger_set_queue, .kind = TF_ROUTE_WRITE_ALONE},
+    {"RemoveQueue", tf_ledger_remove_queue, .kind = TF_ROUTE_WRITE_ALONE},
+    {"SetResource", tf_ledger_set_resource, .kind = TF_ROUTE_WRITE_ALONE},
+    {"RemoveResource", tf_ledger_remove_resource, .kind = TF_ROUTE_WRITE_ALONE},
+    {"Await", tf_ledger_await, .kind = TF_ROUTE_LOOK},
+    {"Stats", tf_ledger_stats, .kind = TF_ROUTE_LOOK},
+    {"Shutdown", tf_ledger_shutdown, .kind = TF_ROUTE_LOOK},
+    {"Get", .on_reader = tf_query_get, .kind = TF_ROUTE_QUERY},
+    {"List", .on_reader = tf_query_list, .kind = TF_ROUTE_QUERY},
+    {"ListCompletions", .on_reader = tf_query_completions, .kind = TF_ROUTE_QUERY},
+    {"ListKeys", .on_reader = tf_query_keys, .kind = TF_ROUTE_QUERY},
+    {"ReadOutput", .on_reader = tf_query_output, .kind = TF_ROUTE_QUERY},
+};
+
+static const tf_route *find_route(const char *method)
+{
+    for (size_t i = 0; i < TF_COUNT(routes); i++)
+        if (strcmp(routes[i].method, method) == 0)
+            return &routes[i];
+    return NULL;
+}
+
+static void *unpack(tf_call *call, tf_arena *arena, const ProtobufCMessageDescriptor *type,
+                    tf_bytes packed)
+{
+    arena->cap_bytes = MOST_UNPACKED_BYTES;
+    void *message = tf_arena_unpack(arena, type, packed.data, packed.len);
+    arena->cap_bytes = 0;
+    if (!message && arena->exhausted)
+        TF_REFUSE(call, OUT_OF_RANGE, "the request would take over %zu MiB to unpack; split it",
+                  MOST_UNPACKED_BYTES / TF_MIB);
+    else if (!message)
+        TF_REFUSE(call, INVALID_ARGUMENT, "the request is malformed: it is not a valid %s",
+                  type->name);
+    return message;
+}
+
+static bool open_envelope(tf_call *call, const Tf__Request *envelope)
+{
+    if (envelope->version != TF_PROTOCOL_VERSION)
+        return TF_REFUSE(
+            call, UNIMPLEMENTED,
+            "the client speaks protocol version %u and the server version %d; after an "
+            "upgrade, restart the server",
+            envelope->version, TF_PROTOCOL_VERSION);
+    if (!(call->route = find_route(envelope->method)))
+        return TF_REFUSE(call, UNIMPLEMENTED, "the server has no method \"%.64s\"",
+                         envelope->method);
+    if (envelope->request_id.len > TF_MAX_REQUEST_ID_BYTES)
+        return TF_REFUSE(call, OUT_OF_RANGE, "a request id has at most %d bytes",
+                         TF_MAX_REQUEST_ID_BYTES);
+    const ProtobufCMethodDescriptor *method = protobuf_c_service_descriptor_get_method_by_name(
+        &tf__task_forge__descriptor, envelope->method);
+    const tf_bytes id = envelope->request_id;
+    call->request_id = tf_bytes_of(tf_need(tf_arena_copy(&call->arena, id.data, id.len)), id.len);
+    call->deadline_us = envelope->timeout_ms ? tf_deadline_us(envelope->timeout_ms) : TF_NEVER;
+    call->engage = envelope->engage;
+    call->response_type = method->output;
+    tf_call_rewind(call);
+    call->request = unpack(call, &call->arena, method->input, envelope->body);
+    return call->request != NULL;
+}
+
+bool tf_call_open(tf_call *call, const void *data, size_t size)
+{
+    tf__status__init(&call->status);
+    if (size > TF_MAX_REQUEST_BYTES)
+        return TF_REFUSE(call, OUT_OF_RANGE, "the request has %zu bytes, and the limit is 32 MiB",
+                         size);
+    tf_arena arena = {0};
+    const Tf__Request *envelope =
+        unpack(call, &arena, &tf__request__descriptor, tf_bytes_of(data, size));
+    const bool ok = envelope && open_envelope(call, envelope);
+    tf_arena_free(&arena);
+    return ok;
+}
+
+Tf__Response tf_call_envelope(tf_call *call)
+{
+    Tf__Response envelope = TF__RESPONSE__INIT;
+    if (tf_call_is_refused(call))
+        envelope.status = &call->status;
+    else
+        envelope.body = tf_arena_need_pack(&call->arena, call->response);
+    return envelope;
+}

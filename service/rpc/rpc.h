@@ -1,0 +1,33 @@
+/* The server's two sockets: who may connect, and the calls that they make. Its callbacks run on
+ * nng's threads and never block. The main thread calls these. */
+#ifndef TF_RPC_H
+#define TF_RPC_H
+
+#include "ledger/ledger.h"
+
+typedef struct tf_rpc tf_rpc;
+
+typedef struct tf_rpc_options {
+    tf_events *events; /* gets its socket here */
+    int doorbell;      /* rung when a subscriber comes, or the last client goes */
+    const char *listen;
+    const char *tls; /* both NULL for local clients only */
+} tf_rpc_options;
+
+/* Opening comes first, so that a bad address stops the server before it starts any task. Both
+ * log the cause of a failure. */
+tf_rpc *tf_rpc_open(const tf_rpc_options *options);
+bool tf_rpc_serve(tf_rpc *rpc, tf_ledger *ledger);
+
+size_t tf_rpc_connections(tf_rpc *rpc);
+/* When a call or a connection last began or ended; now, while a call is open. */
+int64_t tf_rpc_last_active_us(tf_rpc *rpc);
+
+/* Drops remote clients whose certificates were withdrawn. Returns when to call again. */
+int64_t tf_rpc_review(tf_rpc *rpc);
+
+/* Ends every connection. Calls that are still open can be finished, and must be before freeing. */
+void tf_rpc_close(tf_rpc *rpc);
+void tf_rpc_free(tf_rpc *rpc);
+
+#endif
