@@ -45,6 +45,24 @@ tf_status tf_fail_memory(void)
     return tf_fail(TF_NO_MEMORY, "out of memory");
 }
 
+tf_status tf_fail_missing(const char *what)
+{
+    return tf_fail(TF_INVALID, "%s must not be NULL", what);
+}
+
+void tf_failure_keep(tf_failure *failure, tf_status status)
+{
+    if (failure->status != TF_OK || status == TF_OK)
+        return;
+    failure->status = status;
+    memcpy(failure->message, last_message, strlen(last_message) + 1);
+}
+
+tf_status tf_failure_raise(const tf_failure *failure)
+{
+    return failure->status == TF_OK ? TF_OK : tf_fail(failure->status, "%s", failure->message);
+}
+
 static void note_fork(void)
 {
     forked = true;

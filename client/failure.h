@@ -15,6 +15,21 @@ tf_status tf_fail_errno(const char *format, ...) __attribute__((format(printf, 1
 
 tf_status tf_fail_memory(void);
 
+/* A call was given NULL for `what`. */
+tf_status tf_fail_missing(const char *what);
+
+/* The first of several failures, kept for a later call or another thread. Zero is "none". */
+typedef struct tf_failure {
+    tf_status status;
+    char message[TF_MESSAGE_SIZE];
+} tf_failure;
+
+/* Keeps `status` with this thread's message, unless a failure is kept already. */
+void tf_failure_keep(tf_failure *failure, tf_status status);
+
+/* Makes what is kept this thread's last failure, and returns its status. */
+tf_status tf_failure_raise(const tf_failure *failure);
+
 /* Notes that this process now has threads which a forked child would lack. */
 void tf_watch_forks(void);
 

@@ -1,0 +1,241 @@
+#include "channel.h"
+
+#include <nng/protocol/pubsub0/sub.h>
+#include <nng/protocol/reqrep0/req.h>
+#include <unistd.h>
+#include <utlist.h>
+
+#include "client.h"
+#include "exchange.h"
+#include "launch.h"
+
+enum {
+    FIRST_PAUSE_US = 1000,
+    LONGEST_PAUSE_US = 200000,
+    FIRST_STARTS = 3,
+    MOST_REBUFFS = 5,
+    DIAL_COURTESY_MS = 100,
+};
+
+int64_t tf_longer_pause_us(int64_t pause_us)
+{
+    return pause_us ? tf_sooner(pause_us * 2, LONGEST_PAUSE_US) : FIRST_PAUSE_US;
+}
+
+void tf_channel_interrupt(tf_channel *channel)
+{
+    tf_exchange *exchange;
+    DL_FOREACH (channel->exchanges, exchange)
+        pthread_cond_signal(&exchange->wake);
+    pthread_cond_broadcast(&channel->client->changed);
+}
+
+static void forget_pipe(tf_channel *channel)
+{
+    channel->pipe = 0;
+    channel->rebuffs++;
+    tf_channel_interrupt(channel);
+}
+
+void tf_channel_drop(tf_channel *channel, uint32_t pipe)
+{
+    if (!pipe || channel->pipe != pipe)
+        return;
+    forget_pipe(channel);
+    nng_pipe_close((nng_pipe){pipe});
+}
+
+void tf_channel_release(tf_channel *channel)
+{
+    channel->released = true;
+    if (!channel->exchanges)
+        tf_channel_drop(channel, channel->pipe);
+}
+
+static void admit(tf_channel *channel, nng_pipe pipe)
+{
+    uint64_t user = 0;
+    uint64_t process = 0;
+    if (channel->client->endpoint.home) {
+        channel->foreign =
+            nng_pipe_get_uint64(pipe, NNG_OPT_PEER_UID, &user) != 0 || user != geteuid();
+        (void)nng_pipe_get_uint64(pipe, NNG_OPT_PEER_PID, &process);
+    }
+    channel->peer = (pid_t)process;
+    channel->arriving = channel->foreign ? 0 : pipe.id;
+    if (channel->foreign)
+        nng_pipe_close(pipe);
+}
+
+/* A connection that ends at once can be reported as removed before it is reported as added. */
+static void on_pipe(nng_pipe pipe, nng_pipe_ev event, void *argument)
+{
+    tf_channel *channel = argument;
+    tf_client_lock(channel->client);
+    if (event == NNG_PIPE_EV_ADD_PRE) {
+        admit(channel, pipe);
+    } else if (pipe.id == channel->arriving) {
+        channel->arriving = 0;
+        channel->released = false;
+        channel->pipe = pipe.id;
+    }
+    if (event == NNG_PIPE_EV_REM_POST && pipe.id == channel->pipe)
+        forget_pipe(channel);
+    tf_client_unlock(channel->client);
+    if (event == NNG_PIPE_EV_ADD_POST)
+        pthread_cond_broadcast(&channel->client->changed);
+}
+
+/* By default nng starts several threads for each core, which a short-lived program pays for. */
+static void limit_nng_threads(void)
+{
+    nng_init_set_parameter(NNG_INIT_NUM_TASK_THREADS, 2);
+    nng_init_set_parameter(NNG_INIT_NUM_EXPIRE_THREADS, 1);
+    nng_init_set_parameter(NNG_INIT_NUM_POLLER_THREADS, 1);
+    nng_init_set_parameter(NNG_INIT_NUM_RESOLVER_THREADS, 1);
+}
+
+tf_status tf_channel_open(tf_channel *channel)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, limit_nng_threads);
+    const bool calls = channel->port == TF_PORT_CALLS;
+    const sigset_t before = tf_signals_block(); /* nng's threads start with the first socket */
+    int error = calls ? nng_req0_open(&channel->socket) : nng_sub0_open(&channel->socket);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (!error)
+        error = calls ? nng_socket_set_ms(channel->socket, NNG_OPT_REQ_RESENDTIME,
+                                          NNG_DURATION_INFINITE)
+                      : nng_socket_set(channel->socket, NNG_OPT_SUB_SUBSCRIBE, "", 0);
+    for (nng_pipe_ev event = NNG_PIPE_EV_ADD_PRE; !error && event < NNG_PIPE_EV_NUM; event++)
+        error = nng_pipe_notify(channel->socket, event, on_pipe, channel);
+    return error ? tf_fail_nng("cannot open a socket", error) : TF_OK;
+}
+
+void tf_channel_close(tf_channel *channel)
+{
+    /* A handshake that is cut short makes the server pause before it accepts other clients. */
+    tf_client *client = channel->client;
+    const int64_t deadline_us = tf_deadline_us(DIAL_COURTESY_MS);
+    tf_client_lock(client);
+    while (channel->dialing && tf_cond_wait_until(&client->changed, &client->lock, deadline_us))
+        continue;
+    tf_client_unlock(client);
+    if (nng_socket_id(channel->socket) > 0)
+        nng_close(channel->socket);
+    tf_thread_join(&channel->dial_thread);
+}
+
+static bool may_start(const tf_client *client, tf_reach reach, tf_absence absence)
+{
+    if (!client->endpoint.home || reach == TF_REACH_RUNNING || reach == TF_REACH_RETURNING ||
+        (client->no_start && reach != TF_REACH_SUCCESSOR))
+        return false;
+    return absence == TF_ABSENCE_NO_LISTENER ||
+           (absence == TF_ABSENCE_STOPPED && reach != TF_REACH_UNLESS_STOPPED);
+}
+
+static void *dial_main(void *argument)
+{
+    tf_channel *channel = argument;
+    tf_client *client = channel->client;
+    const tf_endpoint *endpoint = &client->endpoint;
+    tf_absence absence;
+    tf_status status =
+        tf_endpoint_dial(endpoint, channel->port, channel->socket, &channel->dialer, &absence);
+    if (status != TF_OK && may_start(client, channel->reach, absence)) {
+        status = tf_launch_server(endpoint, tf_deadline_us(client->call_timeout_ms), &absence);
+        if (status == TF_OK)
+            status = tf_endpoint_dial(endpoint, channel->port, channel->socket, &channel->dialer,
+                                      &absence);
+    }
+    tf_client_lock(client);
+    if (status == TF_OK && channel->foreign) {
+        status = tf_fail(TF_DENIED, "the server at %s runs as another user", endpoint->home);
+        absence = TF_ABSENCE_LASTING;
+    } else if (status == TF_OK) { /* for a caller who finds the connection gone already */
+        status = tf_fail(TF_NO_SERVER, "%s closed the connection", tf_endpoint_name(endpoint));
+        absence = TF_ABSENCE_UNCLEAR;
+    }
+    channel->rebuffs += absence == TF_ABSENCE_REBUFFED;
+    channel->failure.status = TF_OK;
+    tf_failure_keep(&channel->failure, status);
+    channel->absence = absence;
+    channel->dialing = false;
+    tf_client_unlock(client);
+    pthread_cond_broadcast(&client->changed);
+    return NULL;
+}
+
+/* Makes one attempt, or shares the one that is under way. */
+static tf_status attempt(tf_channel *channel, tf_reach reach, int64_t deadline_us,
+                         tf_absence *absence)
+{
+    tf_client *client = channel->client;
+    *absence = TF_ABSENCE_LASTING;
+    if (!client->closed && !channel->pipe && !channel->dialing) {
+        tf_thread_join(&channel->dial_thread);
+        channel->reach = reach;
+        const tf_status status = tf_thread_start(&channel->dial_thread, dial_main, channel);
+        if (status != TF_OK)
+            return status;
+        channel->dialing = true;
+    }
+    while (!client->closed && !channel->pipe && channel->dialing &&
+           tf_cond_wait_until(&client->changed, &client->lock, deadline_us))
+        continue;
+    if (client->closed)
+        return tf_fail(TF_CLOSED, "the client was closed");
+    if (channel->pipe)
+        return TF_OK;
+    *absence = channel->dialing ? TF_ABSENCE_UNCLEAR : channel->absence;
+    return channel->dialing ? tf_fail(TF_NO_SERVER, "the server at %s does not answer",
+                                      tf_endpoint_name(&client->endpoint))
+                            : tf_failure_raise(&channel->failure);
+}
+
+static bool worth_repeating(const tf_client *client, tf_reach reach, tf_absence absence,
+                            unsigned failed_starts)
+{
+    switch (absence) {
+    case TF_ABSENCE_NO_LISTENER:
+        return reach != TF_REACH_RUNNING;
+    case TF_ABSENCE_STOPPED:
+        return reach == TF_REACH_RETURNING || may_start(client, reach, absence);
+    case TF_ABSENCE_NO_START:
+        return reach != TF_REACH_FIRST || failed_starts < FIRST_STARTS;
+    default:
+        return absence != TF_ABSENCE_LASTING;
+    }
+}
+
+/* A server refuses credentials by hanging up, with no reason given. */
+static bool is_shut_out(const tf_channel *channel)
+{
+    return !channel->client->endpoint.home && !channel->client->instance &&
+           channel->rebuffs >= MOST_REBUFFS;
+}
+
+tf_status tf_channel_reach(tf_channel *channel, tf_reach reach, int64_t deadline_us,
+                           tf_absence *absence)
+{
+    tf_client *client = channel->client;
+    unsigned failed_starts = 0;
+    for (int64_t pause_us = FIRST_PAUSE_US;; pause_us = tf_longer_pause_us(pause_us)) {
+        if (is_shut_out(channel)) {
+            channel->rebuffs = 0;
+            *absence = TF_ABSENCE_LASTING;
+            return tf_fail(TF_DENIED,
+                           "%s closes every connection: the certificate in %s may have expired, "
+                           "been withdrawn or come from another authority",
+                           tf_endpoint_name(&client->endpoint), client->endpoint.credentials);
+        }
+        const tf_status status = attempt(channel, reach, deadline_us, absence);
+        failed_starts += *absence == TF_ABSENCE_NO_START;
+        if (status == TF_OK || !worth_repeating(client, reach, *absence, failed_starts))
+            return status;
+        tf_client_pause(client, tf_sooner(tf_monotonic_us() + pause_us, deadline_us));
+        if (tf_monotonic_us() >= deadline_us)
+            return status;
+    }
+}

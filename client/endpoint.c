@@ -1,0 +1,156 @@
+#include "endpoint.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "failure.h"
+#include "home.h"
+
+static const char *given(const char *text)
+{
+    return text && *text ? text : NULL;
+}
+
+static tf_status init_remote(tf_endpoint *endpoint, const char *server, const char *credentials)
+{
+    char error[TF_MESSAGE_SIZE];
+    if (!tf_tls_parse_address(server, &endpoint->remote, error, sizeof error))
+        return tf_fail(TF_INVALID, "%s", error);
+    if (!given(credentials))
+        credentials = given(getenv("TASKFORGE_TLS"));
+    if (!credentials)
+        return tf_fail(TF_DENIED,
+                       "%s needs credentials: set TASKFORGE_TLS to a folder from tf-cli tls issue",
+                       server);
+    /* They are read again at each reconnection, perhaps from another directory. */
+    endpoint->credentials = realpath(credentials, NULL);
+    if (endpoint->credentials)
+        return TF_OK;
+    const tf_status status = tf_fail_errno("cannot read the credentials in %s", credentials);
+    return status == TF_SYSTEM ? TF_DENIED : status;
+}
+
+tf_status tf_endpoint_init(tf_endpoint *endpoint, const tf_client_options *options)
+{
+    const char *server = given(options->server);
+    if (server && given(options->home))
+        return tf_fail(TF_INVALID, "a client takes a home or a server, not both");
+    if (!server && !given(options->home))
+        server = given(getenv("TASKFORGE_SERVER"));
+    if (server)
+        return init_remote(endpoint, server, options->tls);
+    endpoint->home = tf_home_locate(options->home);
+    if (!endpoint->home)
+        return tf_fail_errno("cannot locate TaskForge's home");
+    if (given(options->server_program) && !(endpoint->program = strdup(options->server_program)))
+        return tf_fail_memory();
+    return TF_OK;
+}
+
+void tf_endpoint_free(tf_endpoint *endpoint)
+{
+    free(endpoint->home);
+    free(endpoint->program);
+    free(endpoint->credentials);
+}
+
+const char *tf_endpoint_name(const tf_endpoint *endpoint)
+{
+    return endpoint->home ? endpoint->home : endpoint->remote.calls_url;
+}
+
+tf_status tf_fail_nng(const char *what, int error)
+{
+    return tf_fail(error == NNG_ENOMEM ? TF_NO_MEMORY : TF_SYSTEM, "%s: %s", what,
+                   nng_strerror(error));
+}
+
+static tf_status explain(const tf_endpoint *endpoint, int error, tf_absence *absence)
+{
+    const char *name = tf_endpoint_name(endpoint);
+    switch (error) {
+    case 0:
+        return TF_OK;
+    case NNG_ECONNREFUSED:
+        *absence = TF_ABSENCE_NO_LISTENER;
+        return tf_fail(TF_NO_SERVER, "no server is running at %s", name);
+    case NNG_EPERM:
+        return tf_fail(TF_DENIED, "cannot connect to %s: %s", name, nng_strerror(error));
+    case NNG_EPEERAUTH:
+        return tf_fail(TF_DENIED,
+                       "the certificate of %s has expired, is not from the authority in %s, or "
+                       "does not name that host",
+                       name, endpoint->credentials);
+    case NNG_ENOMEM:
+    case NNG_ENOFILES:
+        return tf_fail_nng("cannot connect", error);
+    case NNG_ECRYPTO:
+    case NNG_ECONNSHUT:
+    case NNG_ECONNRESET:
+    case NNG_EPROTO:
+        *absence = TF_ABSENCE_REBUFFED;
+        break;
+    default:
+        *absence = TF_ABSENCE_UNCLEAR;
+    }
+    return tf_fail(TF_NO_SERVER, "cannot connect to %s: %s", name, nng_strerror(error));
+}
+
+static tf_status dial_url(const tf_endpoint *endpoint, const char *url, nng_socket socket,
+                          nng_dialer *dialer, tf_absence *absence)
+{
+    int error = nng_dialer_create(dialer, socket, url);
+    /* The library decides when to connect again, and nng has no switch to stop its own tries. */
+    if (!error)
+        error = nng_dialer_set_ms(*dialer, NNG_OPT_RECONNMINT, INT32_MAX);
+    if (error)
+        return tf_fail_nng("cannot connect", error);
+    char cause[TF_MESSAGE_SIZE];
+    if (!endpoint->home && !tf_tls_configure_dialer(*dialer, endpoint->credentials,
+                                                    endpoint->remote.host, cause, sizeof cause))
+        return tf_fail(TF_DENIED, "%s", cause);
+    return explain(endpoint, nng_dialer_start(*dialer, 0), absence);
+}
+
+static tf_status dial_home(const tf_endpoint *endpoint, const char *name, nng_socket socket,
+                           nng_dialer *dialer, tf_absence *absence)
+{
+    const int home = open(endpoint->home, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (home < 0)
+        return errno == ENOENT ? explain(endpoint, NNG_ECONNREFUSED, absence)
+                               : tf_fail_errno("cannot open the home %s", endpoint->home);
+    tf_status status;
+    struct stat info;
+    if (fstat(home, &info) == 0 && info.st_uid == geteuid()) {
+        /* A socket's path may have 107 bytes, and a home may be longer. */
+        char url[64];
+        (void)snprintf(url, sizeof url, "ipc:///proc/self/fd/%d/%s", home, name);
+        status = dial_url(endpoint, url, socket, dialer, absence);
+    } else {
+        status = tf_fail(TF_DENIED, "%s belongs to another user; set TASKFORGE_HOME to your own",
+                         endpoint->home);
+    }
+    if (*absence == TF_ABSENCE_NO_LISTENER && faccessat(home, TF_HOME_STOPPED, F_OK, 0) == 0)
+        *absence = TF_ABSENCE_STOPPED;
+    close(home);
+    return status;
+}
+
+tf_status tf_endpoint_dial(const tf_endpoint *endpoint, tf_port port, nng_socket socket,
+                           nng_dialer *dialer, tf_absence *absence)
+{
+    if (nng_dialer_id(*dialer) > 0)
+        nng_dialer_close(*dialer);
+    *dialer = (nng_dialer)NNG_DIALER_INITIALIZER;
+    *absence = TF_ABSENCE_LASTING;
+    const bool calls = port == TF_PORT_CALLS;
+    if (endpoint->home)
+        return dial_home(endpoint, calls ? TF_HOME_CALLS : TF_HOME_EVENTS, socket, dialer, absence);
+    return dial_url(endpoint, calls ? endpoint->remote.calls_url : endpoint->remote.events_url,
+                    socket, dialer, absence);
+}

@@ -1,0 +1,43 @@
+/* Where a client's server is, and one attempt to connect to it. */
+#ifndef TF_ENDPOINT_H
+#define TF_ENDPOINT_H
+
+#include <nng/nng.h>
+
+#include "taskforge.h"
+#include "tls.h"
+
+typedef struct tf_endpoint {
+    char *home;    /* NULL for a remote server */
+    char *program; /* NULL: look for tf-server */
+    char *credentials;
+    tf_tls_address remote;
+} tf_endpoint;
+
+typedef enum tf_port { TF_PORT_CALLS, TF_PORT_EVENTS } tf_port;
+
+/* Why no connection came about. */
+typedef enum tf_absence {
+    TF_ABSENCE_UNCLEAR,     /* busy, slow or unreachable */
+    TF_ABSENCE_REBUFFED,    /* the peer accepted the connection and closed it */
+    TF_ABSENCE_NO_LISTENER, /* nothing listens there */
+    TF_ABSENCE_STOPPED,     /* nothing listens, after a clean shutdown */
+    TF_ABSENCE_NO_START,    /* tf-server was run, and failed */
+    TF_ABSENCE_LASTING,     /* trying again will not help */
+} tf_absence;
+
+tf_status tf_endpoint_init(tf_endpoint *endpoint, const tf_client_options *options);
+void tf_endpoint_free(tf_endpoint *endpoint);
+
+/* The home or the address, for messages. */
+const char *tf_endpoint_name(const tf_endpoint *endpoint);
+
+/* Replaces *dialer with one that connects once. Blocks until that is decided or the socket is
+ * closed. *absence is set on failure. */
+tf_status tf_endpoint_dial(const tf_endpoint *endpoint, tf_port port, nng_socket socket,
+                           nng_dialer *dialer, tf_absence *absence);
+
+/* The failure for an nng error that is this process's own, such as a lack of descriptors. */
+tf_status tf_fail_nng(const char *what, int error);
+
+#endif

@@ -1,0 +1,69 @@
+/* The caller sleeps on a condition of its own rather than on an nng time-out: that costs no timer
+ * thread a wake-up, and also ends when the connection goes before the request has left. */
+#include "exchange.h"
+
+#include <utlist.h>
+
+#include "client.h"
+
+static void on_reply(void *argument)
+{
+    tf_exchange *exchange = argument;
+    tf_client_lock(exchange->channel->client);
+    exchange->finished = true;
+    tf_client_unlock(exchange->channel->client);
+    pthread_cond_signal(&exchange->wake);
+}
+
+/* False if the deadline came first. */
+static bool await_reply(tf_exchange *exchange, uint32_t pipe, int64_t deadline_us)
+{
+    tf_channel *channel = exchange->channel;
+    tf_client *client = channel->client;
+    bool in_time = true;
+    tf_client_lock(client);
+    DL_APPEND(channel->exchanges, exchange);
+    while (in_time && !exchange->finished && channel->pipe == pipe && !client->closed)
+        in_time = tf_cond_wait_until(&exchange->wake, &client->lock, deadline_us);
+    DL_DELETE(channel->exchanges, exchange);
+    if (channel->released)
+        tf_channel_release(channel);
+    tf_client_unlock(client);
+    return in_time;
+}
+
+int tf_exchange_run(tf_channel *channel, uint32_t pipe, const Tf__Request *request,
+                    int64_t deadline_us, nng_msg **reply)
+{
+    tf_exchange exchange = {.channel = channel, .wake = PTHREAD_COND_INITIALIZER};
+    nng_msg *message = NULL;
+    nng_aio *sending = NULL;
+    nng_aio *receiving = NULL;
+    nng_ctx context;
+    int error = NNG_ENOMEM;
+    if (nng_msg_alloc(&message, tf__request__get_packed_size(request)) != 0 ||
+        nng_aio_alloc(&sending, NULL, NULL) != 0 ||
+        nng_aio_alloc(&receiving, on_reply, &exchange) != 0 ||
+        (error = nng_ctx_open(&context, channel->socket)) != 0)
+        goto done;
+    tf__request__pack(request, nng_msg_body(message));
+    nng_aio_set_msg(sending, message);
+    nng_ctx_send(context, sending);
+    nng_ctx_recv(context, receiving);
+    error = await_reply(&exchange, pipe, deadline_us) ? NNG_ECONNRESET : NNG_ETIMEDOUT;
+    nng_ctx_close(context); /* ends whichever of the two is still pending */
+    nng_aio_wait(sending);
+    nng_aio_wait(receiving);
+    if (nng_aio_result(sending) == 0)
+        message = NULL;
+    if (nng_aio_result(receiving) == 0) {
+        *reply = nng_aio_get_msg(receiving);
+        error = 0;
+    }
+done:
+    nng_aio_free(receiving);
+    nng_aio_free(sending);
+    nng_msg_free(message);
+    pthread_cond_destroy(&exchange.wake);
+    return error == NNG_ECLOSED ? NNG_ECONNRESET : error;
+}

@@ -1,0 +1,72 @@
+#include "hold.h"
+
+const char tf_hold_message[] = "the server was shut down; unfinished tasks stay stored, on hold "
+                               "until tf-server starts or a command submits or waits";
+
+/* A server that is on hold because it is stopping still finishes its running tasks. */
+static bool is_dormant(const tf_rpc *stats)
+{
+    return stats->on_hold && !((const Tf__StatsResponse *)stats->reply)->stopping;
+}
+
+bool tf_hold_in_force(const tf_rpc *answered)
+{
+    if (!answered->on_hold)
+        return false;
+    tf_client *client = answered->client;
+    tf_client_lock(client);
+    bool held = client->watcher.stopped_instance == answered->instance;
+    tf_client_unlock(client);
+    if (!held) {
+        tf_rpc stats = {.client = client, .deadline_us = answered->deadline_us};
+        held = tf_rpc_end(&stats,
+                          tf_rpc_stats(&stats) == TF_OK && is_dormant(&stats) ? TF_ON_HOLD : TF_OK);
+    }
+    return held;
+}
+
+bool tf_hold_barred(const tf_rpc *rpc, tf_status status)
+{
+    return status == TF_NO_SERVER && rpc->absence == TF_ABSENCE_STOPPED;
+}
+
+tf_status tf_hold_leave(tf_client *client)
+{
+    tf_client_lock(client);
+    tf_channel_release(&client->calls);
+    tf_client_unlock(client);
+    return tf_fail(TF_ON_HOLD, "%s", tf_hold_message);
+}
+
+/* Finds the server again after a wait has lost it. */
+static tf_status resume(tf_rpc *rpc)
+{
+    tf_rpc stats = {.client = rpc->client, .engage = rpc->engage, .deadline_us = rpc->deadline_us};
+    tf_status status = tf_rpc_stats(&stats);
+    if (tf_hold_barred(&stats, status) || (status == TF_OK && !rpc->engage && is_dormant(&stats)))
+        status = TF_ON_HOLD;
+    rpc->engage = false;
+    rpc->pipe = stats.pipe;
+    return tf_rpc_end(&stats, status);
+}
+
+tf_status tf_hold_wait(tf_rpc *rpc, const char *method, const void *request)
+{
+    tf_arena scratch = {0};
+    const tf_bytes packed = tf_arena_pack(&scratch, request);
+    tf_status status = packed.data ? TF_OK : tf_fail_memory();
+    rpc->parks = true;
+    while (status == TF_OK) {
+        rpc->interrupted = false;
+        status = tf_rpc_call_packed(rpc, method, packed);
+        if (rpc->interrupted)
+            status = resume(rpc);
+        else if (status == TF_TIMED_OUT && tf_monotonic_us() < rpc->deadline_us)
+            status = TF_OK;
+        else
+            break;
+    }
+    rpc->parks = false;
+    tf_arena_free(&scratch);
+    return status == TF_SHUTTING_DOWN || tf_hold_barred(rpc, status) ? TF_ON_HOLD : status;
+}
