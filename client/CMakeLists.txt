@@ -1,7 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(tf_client OBJECT ${sources})
 target_include_directories(tf_client PUBLIC include)
-target_link_libraries(tf_client PUBLIC tf_proto nng::nng Threads::Threads PkgConfig::JANSSON)
+target_link_libraries(tf_client PUBLIC tf_proto tf_tls nng::nng Threads::Threads PkgConfig::JANSSON)
 
 add_library(taskforge SHARED $<TARGET_OBJECTS:tf_client>)
 set_target_properties(taskforge PROPERTIES VERSION ${PROJECT_VERSION}
@@ -9,8 +9,9 @@ set_target_properties(taskforge PROPERTIES VERSION ${PROJECT_VERSION}
 # nng's threads outlive every client, so the library must stay mapped after a dlclose().
 target_link_options(taskforge PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelete)
 
-# The archive carries what is not installed beside it: tf_proto, and nng when that is bundled.
-add_library(taskforge_static STATIC $<TARGET_OBJECTS:tf_client> $<TARGET_OBJECTS:tf_proto>)
+# The archive carries what is not installed beside it: tf_proto, tf_tls and a bundled nng.
+add_library(taskforge_static STATIC $<TARGET_OBJECTS:tf_client> $<TARGET_OBJECTS:tf_proto>
+            $<TARGET_OBJECTS:tf_tls>)
 set_target_properties(taskforge_static PROPERTIES OUTPUT_NAME taskforge)
 if(TARGET nng)
     target_sources(taskforge_static PRIVATE $<TARGET_OBJECTS:nng>)
@@ -20,7 +21,7 @@ foreach(library taskforge taskforge_static)
     target_include_directories(${library} INTERFACE
                                $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
                                $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-    target_link_libraries(${library} PRIVATE $<BUILD_INTERFACE:tf_proto>
+    target_link_libraries(${library} PRIVATE $<BUILD_INTERFACE:tf_proto> $<BUILD_INTERFACE:tf_tls>
                           $<BUILD_INTERFACE:nng::nng> $<BUILD_INTERFACE:PkgConfig::JANSSON>
                           Threads::Threads)
 endforeach()
