@@ -21,7 +21,8 @@ static void fail(tf_store *store, int code)
     /* Only a failure to write is known to have left no whole transaction in the log. */
     if (primary == SQLITE_IOERR && code != SQLITE_IOERR_WRITE)
         store->failure = TF_STORE_IN_DOUBT;
-    (void)snprintf(store->error, sizeof store->error, "%s%s%s%s",
+    (void)snprintf(store->error, sizeof store->error, "%s%s%s%s%s",
+                   primary == SQLITE_CORRUPT || primary == SQLITE_NOTADB ? "it is damaged: " : "",
                    primary == SQLITE_FULL ? "no space left: the disk is full"
                                           : sqlite3_errmsg(store->db),
                    code == SQLITE_IOERR_FSYNC ? " in a sync" : "", has_cause ? ": " : "",

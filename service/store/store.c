@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/log.h"
@@ -12,6 +13,8 @@
 #include "store/schema.h"
 #include "store/sql.h"
 
+#define REFUSAL "cannot open the store " TF_HOME_STORE ", which is left as it is: "
+#define MOST_CHECKED_PAGES 512
 #define PAGE_BYTES 4096
 #define RESERVE_BYTES ((off_t)(2 * TF_MIB))
 
@@ -55,16 +58,33 @@ static tf_store *opened(tf_store *store)
 {
     if (tf_store_finish(store) == TF_STORE_OK)
         return store;
-    tf_log("cannot open the store " TF_HOME_STORE ", which is left as it is: %s", store->error);
+    tf_log(REFUSAL "%s", store->error);
     tf_store_close(store);
     return NULL;
 }
 
+/* Reading every page would make start-up grow with history, so a large store is checked only as it
+ * is used. */
+static void check_pages(tf_store *store, int64_t pages)
+{
+    if (pages <= MOST_CHECKED_PAGES &&
+        !tf_sql_number(store, "SELECT quick_check = 'ok' FROM pragma_quick_check(1)", SQL_NO_ARGS))
+        tf_store_fail(store, "it is damaged: SQLite's quick_check fails");
+}
+
 tf_store *tf_store_open_writer(void)
 {
+    /* SQLite would take an emptied file for a new store, and delete its log. */
+    struct stat info;
+    if (stat(TF_HOME_STORE, &info) == 0 && !info.st_size && access(TF_HOME_JOURNALS, F_OK) == 0) {
+        tf_log(REFUSAL "it is damaged: the file is empty");
+        return NULL;
+    }
     tf_store *store = connect_to(true);
     tf_schema_check(store);
-    if (tf_sql_number(store, "PRAGMA page_count", SQL_NO_ARGS) == 0)
+    const int64_t pages = tf_sql_number(store, "PRAGMA page_count", SQL_NO_ARGS);
+    check_pages(store, pages);
+    if (pages == 0)
         tf_sql_script(store, "PRAGMA auto_vacuum = INCREMENTAL");
     tf_sql_script(store, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
                          "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;"
