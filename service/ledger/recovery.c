@@ -97,11 +97,11 @@ static bool claim(tf_ledger *ledger, journal *from, const tf_journal_record *rec
     task->unclaimed = false;
     tf_pool_withdraw(ledger->pool, task);
     if (record->finished) {
-        DL_APPEND(*changes, tf_change_finished(task, record->finished));
+        tf_changes_append(changes, tf_change_finished(task, record->finished));
         ledger->recovery->results++;
         return true;
     }
-    DL_APPEND(*changes, tf_change_started(task, from->view.hello, record->started->at_us));
+    tf_changes_append(changes, tf_change_started(task, from->view.hello, record->started->at_us));
     tf_pool_adopt_task(from->worker, task, record->started);
     if (task->facts.state == TF_TASK_STOPPING)
         tf_pool_stop(task, TF__RESULT__REASON__CANCEL, task->facts.grace_ms);
@@ -127,8 +127,8 @@ static bool replay(tf_ledger *ledger, journal *from)
     if (decided && from->worker)
         tf_pool_adoption_complete(from->worker);
     else if (decided)
-        DL_APPEND(changes,
-                  tf_change_plain(TF_CHANGE_JOURNAL_SPENT, NULL, tf_bytes_of_text(from->name)));
+        tf_changes_append(
+            &changes, tf_change_plain(TF_CHANGE_JOURNAL_SPENT, NULL, tf_bytes_of_text(from->name)));
     if (changes)
         tf_inbox_post(ledger->options.inbox, changes, TF_AT_ONCE);
     tf_pool_leave(ledger->pool);
@@ -156,7 +156,7 @@ static void settle_unclaimed(tf_ledger *ledger)
                     ? row.result->started_at_us
                     : 0,
                 "the machine restarted while it was running");
-        DL_APPEND(changes, change);
+        tf_changes_append(&changes, change);
         tf_arena_free(&arena);
     }
     if (changes)

@@ -38,6 +38,11 @@ tf_change *tf_change_new(tf_change_kind kind, tf_live_task *task, const Tf__Resu
     return change;
 }
 
+void tf_changes_append(tf_change **list, tf_change *change)
+{
+    DL_APPEND(*list, change);
+}
+
 void tf_inbox_init(tf_inbox *inbox)
 {
     *inbox = (tf_inbox){.lock = PTHREAD_MUTEX_INITIALIZER,

@@ -36,6 +36,8 @@ typedef struct tf_change {
 tf_change *tf_change_new(tf_change_kind kind, tf_live_task *task, const Tf__Result *result,
                          tf_bytes out, tf_bytes err);
 
+void tf_changes_append(tf_change **list, tf_change *change);
+
 typedef enum tf_urgency {
     TF_SOON,  /* within the linger time */
     TF_PACED, /* at once, unless the last commit was within the linger time */

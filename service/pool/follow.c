@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
-#include <utlist.h>
 
 #include "base/thread.h"
 #include "clock.h"
@@ -48,7 +47,8 @@ static tf_change *judge(follower *self, tf_live_task *task)
                               "its runner died while it was running");
     if (record->note && !self->noted) {
         self->noted = true;
-        DL_APPEND(self->worker->changes, tf_change_plain(TF_CHANGE_NOTE, task, record->note->text));
+        tf_changes_append(&self->worker->changes,
+                          tf_change_plain(TF_CHANGE_NOTE, task, record->note->text));
     }
     return NULL;
 }

@@ -1,5 +1,4 @@
 /* The tasks that one worker has handed to its runner, oldest first. */
-#include <utlist.h>
 
 #include "base/thread.h"
 #include "pool/internal.h"
@@ -28,7 +27,7 @@ void tf_held_release(tf_worker *worker, tf_held *held, tf_change *change)
     const tf_held *last = &worker->held.items[--worker->held.count];
     memmove(held, held + 1, (size_t)(last - held) * sizeof *held);
     if (change)
-        DL_APPEND(worker->changes, change);
+        tf_changes_append(&worker->changes, change);
 }
 
 void tf_pool_stop(tf_live_task *task, Tf__Result__Reason reason, uint64_t grace_ms)

@@ -77,7 +77,8 @@ static void take_in(session *self, const Tf__Report *report)
     tf_held *held = NULL;
     self->awaiting_answer = false;
     if (report->note && (held = tf_held_find(worker, report->note->task)))
-        DL_APPEND(worker->changes, tf_change_plain(TF_CHANGE_NOTE, held->task, report->note->text));
+        tf_changes_append(&worker->changes,
+                          tf_change_plain(TF_CHANGE_NOTE, held->task, report->note->text));
     for (size_t i = 0; i < report->n_finished; i++)
         take_in_finished(self, report->finished[i]);
     for (size_t i = 0; i < report->n_returned; i++)
@@ -138,7 +139,7 @@ static void order_run(session *self, tf_live_task *task, int64_t now_us)
         self->context = context->digest;
         self->order.context = tf_bytes_of(context->packed, context->size);
     }
-    DL_APPEND(worker->changes, tf_change_started(task, worker->hello, now_us));
+    tf_changes_append(&worker->changes, tf_change_started(task, worker->hello, now_us));
 }
 
 static void plan_runs(session *self)

@@ -236,8 +236,8 @@ static void *worker_main(void *argument)
     }
     if (tf_worker_follow(worker)) {
         /* First, since a runner that could not write a result stays while its journal does. */
-        DL_APPEND(worker->changes, tf_change_plain(TF_CHANGE_JOURNAL_SPENT, NULL,
-                                                   tf_bytes_of_text(worker->journal)));
+        tf_changes_append(&worker->changes, tf_change_plain(TF_CHANGE_JOURNAL_SPENT, NULL,
+                                                            tf_bytes_of_text(worker->journal)));
         tf_worker_post(worker, TF_SOON);
         if (worker->launch.pid)
             reap_runner(worker, unasked);
