@@ -1,0 +1,1 @@
+tf_add_test(docs_examples examples_test.c)
