@@ -4,9 +4,11 @@
 
 #include "ledger/internal.h"
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `item` is a name that it declares
 #define EACH(item, array)                                                                          \
     for (__typeof__((array).items) item = (array).items, end = item ? item + (array).count : NULL; \
          item != end; item++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 void tf_effects_write(tf_ledger *ledger)
 {

@@ -8,15 +8,17 @@ enum { LONGEST_BACKOFF_MS = 3600 * 1000 };
 /* What an event brings with it. */
 typedef struct occasion {
     tf_task_event event;
-    const tf_change *change;
+    const tf_change *change; /* never NULL */
     uint64_t grace_ms;
     tf_bytes error;
 } occasion;
 
+static const tf_change from_a_call = {.kind = TF_CHANGE_CALL};
+
 static Tf__Result *final_result(tf_ledger *ledger, const tf_live_task *task, const occasion *what)
 {
     Tf__Result *result = tf_arena_message(&ledger->transaction.arena, &tf__result__descriptor);
-    if (what->change && what->change->kind == TF_CHANGE_FINISHED) {
+    if (what->change->kind == TF_CHANGE_FINISHED) {
         *result = what->change->result;
     } else {
         result->reason = what->event == TF_EVENT_SKIP ? TF__RESULT__REASON__DEPENDENCY
@@ -35,8 +37,7 @@ static void publish(tf_ledger *ledger, tf_touch *touch, const occasion *what)
 {
     tf_transaction *transaction = &ledger->transaction;
     const tf_live_task *task = touch->task;
-    const tf_change none = {0};
-    const tf_change *change = what->change ? what->change : &none;
+    const tf_change *change = what->change;
     Tf__Completion *completion = tf_arena_message(&transaction->arena, &tf__completion__descriptor);
     completion->task = task->job.id;
     completion->seq = ++ledger->facts.last_seq;
@@ -150,7 +151,7 @@ void tf_outcome_cancel(tf_ledger *ledger, tf_live_task *task, uint64_t grace_ms)
 {
     const tf_task_event event =
         tf_live_withdraw(ledger, task) ? TF_EVENT_CANCEL_WAITING : TF_EVENT_CANCEL_TAKEN;
-    happen(ledger, task, &(occasion){.event = event, .grace_ms = grace_ms});
+    happen(ledger, task, &(occasion){.event = event, .change = &from_a_call, .grace_ms = grace_ms});
 }
 
 void tf_outcome_skip(tf_ledger *ledger, tf_live_task *task, tf_ended cause)
@@ -162,5 +163,7 @@ void tf_outcome_skip(tf_ledger *ledger, tf_live_task *task, tf_ended cause)
                         : cause.state == TF_TASK_UNKNOWN ? "was pruned"
                         : cause.node < 0                 ? "did not succeed"
                                                          : "failed");
-    happen(ledger, task, &(occasion){.event = TF_EVENT_SKIP, .error = tf_bytes_of_text(error)});
+    happen(ledger, task,
+           &(occasion){
+               .event = TF_EVENT_SKIP, .change = &from_a_call, .error = tf_bytes_of_text(error)});
 }

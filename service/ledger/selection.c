@@ -32,7 +32,7 @@ bool tf_selection_resolve(tf_ledger *ledger, tf_call *call, const Tf__Ref *ref, 
     if (!ref || ref->to_case == TF__REF__TO_BATCH)
         return TF_REFUSE(call, INVALID_ARGUMENT, "%s takes a task or a key here",
                          call->route->method);
-    tf_ended found;
+    tf_ended found = {0};
     if (!tf_selection_state_of(ledger, ref, &found, tf_verdict_of(call)))
         return false;
     *id = ref->to_case == TF__REF__TO_TASK ? ref->task : (uint64_t)found.node;

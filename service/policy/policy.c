@@ -11,7 +11,6 @@ typedef struct tf_lane {
     struct tf_ranking jobs;
     tf_job *head;
     bool passed_over;
-    struct tf_lane *prev;
     struct tf_lane *next;
 } tf_lane;
 
@@ -96,11 +95,22 @@ static void make_ready(tf_policy *policy, tf_job *job)
     if (!lane) {
         lane = tf_alloc(sizeof *lane);
         lane->queue = job->queue;
-        DL_APPEND(policy->lanes, lane);
+        LL_PREPEND(policy->lanes, lane);
     }
     RB_INSERT(tf_ranking, &lane->jobs, job);
     lane->head = RB_MIN(tf_ranking, &lane->jobs);
     stir_with_lanes(policy, NULL);
+}
+
+static void drop_lane(tf_policy *policy, tf_lane *lane)
+{
+    for (tf_lane **link = &policy->lanes; *link; link = &(*link)->next) {
+        if (*link == lane) {
+            *link = lane->next;
+            break;
+        }
+    }
+    free(lane);
 }
 
 static void unlink_ready(tf_policy *policy, tf_job *job)
@@ -116,10 +126,8 @@ static void unlink_ready(tf_policy *policy, tf_job *job)
         lane->passed_over = false;
     RB_REMOVE(tf_ranking, &lane->jobs, job);
     lane->head = RB_MIN(tf_ranking, &lane->jobs);
-    if (!lane->head) {
-        DL_DELETE(policy->lanes, lane);
-        free(lane);
-    }
+    if (!lane->head)
+        drop_lane(policy, lane);
 }
 
 void tf_policy_configure(tf_policy *policy, tf_policy_queue *queue, uint32_t slots, bool paused)

@@ -64,8 +64,8 @@ tf_pool_load tf_pool_queue_load(tf_pool *pool, tf_pool_queue *queue);
 
 /* Why the queue is held; why a task of it with those needs has not started. Either may be NULL,
  * and any thread may ask. */
-const char *tf_pool_hold_of(const tf_pool *pool, const char *queue);
-const char *tf_pool_explain(tf_pool *pool, const char *queue, Tf__Use *const *use, size_t count,
+const char *tf_pool_hold_of(const tf_pool *pool, const char *name);
+const char *tf_pool_explain(tf_pool *pool, const char *name, Tf__Use *const *use, size_t count,
                             tf_arena *arena);
 
 /* ---- Tasks ---- */

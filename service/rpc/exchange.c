@@ -83,7 +83,7 @@ static bool charge(tf_exchange *exchange, size_t bytes)
 {
     tf_peer *peer = exchange->call.peer;
     exchange->bytes += bytes;
-    if ((peer->open_bytes += bytes) <= MOST_BYTES_PER_CLIENT &&
+    if (atomic_fetch_add(&peer->open_bytes, bytes) + bytes <= MOST_BYTES_PER_CLIENT &&
         peer->open_calls <= MOST_CALLS_PER_CLIENT)
         return true;
     peer->gone = true;
