@@ -150,8 +150,12 @@ static void stop_with_a_task_in_flight(tf_shutdown_mode mode)
     kill(runner, SIGSTOP);
     const uint64_t in_flight = tf_future_id(SUBMIT(.argv = MARK("first")));
     SUBMIT(.argv = MARK("second"));
-    begin_shutdown(mode);
-    kill(runner, SIGCONT);
+    if (mode == TF_SHUTDOWN_NOW) {
+        assert_ok(tf_shutdown(client(), &(tf_shutdown_options){.mode = mode}, PATIENCE_MS));
+    } else {
+        begin_shutdown(mode);
+        kill(runner, SIGCONT);
+    }
     assert_exits_cleanly(server);
     assert_int_equal(contains(file_text_or_empty("trail"), "second"), mode == TF_SHUTDOWN_DRAIN);
 
