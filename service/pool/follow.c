@@ -96,6 +96,7 @@ static void look(follower *self)
         tf_change *change = judge(self, task);
         if (!change)
             continue;
+        worker->gave_back |= change->kind == TF_CHANGE_RETURNED;
         tf_pool_enter(worker->pool);
         tf_held_release(worker, tf_held_find(worker, task->job.id), change);
         tf_pool_leave(worker->pool);

@@ -91,6 +91,7 @@ struct tf_worker {
     const Tf__Hello *hello;
     tf_change *changes; /* not yet posted */
     uint64_t ticket;
+    bool gave_back; /* a task that its runner never began */
 };
 
 /* pool.c */

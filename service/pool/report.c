@@ -3,6 +3,9 @@
 
 #include "pool/internal.h"
 
+/* One failure to start a runner must not make a queue count as idle, and end a drain early. */
+enum { LASTING_FAILURES = 4 };
+
 static bool waits_only_for_claims(tf_pool *pool, const tf_pool_queue *queue)
 {
     if (!queue->claiming || queue->claiming < queue->worker_count)
@@ -22,8 +25,8 @@ tf_pool_load tf_pool_queue_load(tf_pool *pool, tf_pool_queue *queue)
         .ready_plain = policy->ready_plain,
         .free_slots = open ? policy->slots - policy->taken : 0,
         .runners = queue->runners,
-        .can_start = tf_policy_peek(&pool->policy, &queue->policy) && !queue->problem &&
-                     !waits_only_for_claims(pool, queue),
+        .can_start = tf_policy_peek(&pool->policy, &queue->policy) &&
+                     queue->failures < LASTING_FAILURES && !waits_only_for_claims(pool, queue),
         .problem = queue->problem,
     };
 }

@@ -183,6 +183,9 @@ static void reap_runner(tf_worker *worker, bool unasked)
         tf_launch_reap(&worker->launch, unasked ? SILENT_EXIT_PATIENCE_MS : EXIT_PATIENCE_MS);
     if (unasked)
         tf_log("runner %" PRIu32 " of queue \"%s\" %s", worker->slot, worker->config->name, end);
+    /* Otherwise a runner that always dies before it starts its task would be restarted flat out. */
+    if (unasked && worker->gave_back)
+        report_problem(worker, tf_format("tf-runner %s", end));
     free(end);
 }
 
