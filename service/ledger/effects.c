@@ -31,6 +31,8 @@ void tf_effects_apply(tf_ledger *ledger)
         EACH (touch, transaction->tasks) {
             if (touch->stop)
                 tf_pool_stop(touch->task, TF__RESULT__REASON__CANCEL, touch->task->facts.grace_ms);
+            if (!touch->task->facts.in_pool)
+                tf_pool_take_back(ledger->pool, touch->task->queue->pooled, touch->task);
             tf_live_offer(ledger, touch->task);
         }
         tf_pool_leave(ledger->pool);

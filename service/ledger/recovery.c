@@ -135,6 +135,24 @@ static bool replay(tf_ledger *ledger, journal *from)
     return decided;
 }
 
+static tf_change *give_back(tf_ledger *ledger, tf_live_task *task)
+{
+    tf_pool_enter(ledger->pool);
+    tf_pool_expect_back(ledger->pool, task->queue->pooled, task);
+    tf_pool_leave(ledger->pool);
+    return tf_change_plain(TF_CHANGE_RETURNED, task, (tf_bytes){0});
+}
+
+static tf_change *give_up(tf_ledger *ledger, tf_live_task *task)
+{
+    tf_arena arena = {0};
+    tf_task_row row;
+    const bool found = tf_store_find_task(ledger->store, task->job.id, TF_ROW_BRIEF, &arena, &row);
+    const int64_t started_at_us = found ? row.result->started_at_us : 0;
+    tf_arena_free(&arena);
+    return tf_change_lost(task, NULL, started_at_us, "the machine restarted while it was running");
+}
+
 static void settle_unclaimed(tf_ledger *ledger)
 {
     const tf_recovery *recovery = ledger->recovery;
@@ -144,20 +162,8 @@ static void settle_unclaimed(tf_ledger *ledger)
         if (!task || !task->unclaimed || task->queue->undecided_journals)
             continue;
         task->unclaimed = false;
-        tf_arena arena = {0};
-        tf_task_row row;
-        tf_change *change = NULL;
-        if (!recovery->rebooted)
-            change = tf_change_plain(TF_CHANGE_RETURNED, task, (tf_bytes){0});
-        else
-            change = tf_change_lost(
-                task, NULL,
-                tf_store_find_task(ledger->store, task->job.id, TF_ROW_BRIEF, &arena, &row)
-                    ? row.result->started_at_us
-                    : 0,
-                "the machine restarted while it was running");
-        tf_changes_append(&changes, change);
-        tf_arena_free(&arena);
+        tf_changes_append(&changes,
+                          recovery->rebooted ? give_up(ledger, task) : give_back(ledger, task));
     }
     if (changes)
         tf_inbox_post(ledger->options.inbox, changes, TF_AT_ONCE);

@@ -67,6 +67,7 @@ typedef struct tf_live_task {
     /* The pool's, under its lock. */
     tf_job job;
     struct tf_worker *holder;
+    bool returning;
 
     /* The ledger's. */
     tf_task_facts facts;

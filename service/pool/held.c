@@ -21,6 +21,8 @@ tf_held *tf_held_find(const tf_worker *worker, uint64_t task)
 void tf_held_release(tf_worker *worker, tf_held *held, tf_change *change)
 {
     held->task->holder = NULL;
+    if (change && change->kind == TF_CHANGE_RETURNED)
+        tf_pool_expect_back(worker->pool, worker->queue, held->task);
     worker->pool->running_tasks--;
     tf_policy_remove(&worker->pool->policy, &held->task->job);
     tf_holding_release(worker->pool, held->holding);

@@ -29,6 +29,7 @@ struct tf_pool_queue {
     Tf__SetQueueRequest *config;
     uint64_t generation; /* a worker of an earlier one takes no more tasks */
     const char *hold;
+    size_t returning;
     bool dropped;
     tf_worker *workers;
     uint32_t worker_count;

@@ -145,7 +145,7 @@ static void set_slots(tf_pool *pool, tf_pool_queue *queue)
 {
     tf_policy_configure(&pool->policy, &queue->policy,
                         queue->config->workers * queue->config->window,
-                        queue->config->paused || queue->hold);
+                        queue->config->paused || queue->hold || queue->returning);
 }
 
 tf_pool_queue *tf_pool_add_queue(tf_pool *pool, const Tf__SetQueueRequest *config)
@@ -214,6 +214,22 @@ bool tf_pool_withdraw(tf_pool *pool, tf_live_task *task)
         return false;
     tf_policy_remove(&pool->policy, &task->job);
     return true;
+}
+
+void tf_pool_expect_back(tf_pool *pool, tf_pool_queue *queue, tf_live_task *task)
+{
+    task->returning = true;
+    queue->returning++;
+    set_slots(pool, queue);
+}
+
+void tf_pool_take_back(tf_pool *pool, tf_pool_queue *queue, tf_live_task *task)
+{
+    if (!task->returning)
+        return;
+    task->returning = false;
+    queue->returning--;
+    set_slots(pool, queue);
 }
 
 bool tf_pool_has_running(const tf_pool *pool)

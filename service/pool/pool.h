@@ -75,6 +75,11 @@ void tf_pool_add(tf_pool *pool, tf_pool_queue *queue, tf_live_task *task);
 /* False if a worker has taken it. */
 bool tf_pool_withdraw(tf_pool *pool, tf_live_task *task);
 
+/* A task that never began keeps its place: its queue starts nothing from the first of these calls
+ * to the second. A worker makes the first by itself, and the second is harmless on any task. */
+void tf_pool_expect_back(tf_pool *pool, tf_pool_queue *queue, tf_live_task *task);
+void tf_pool_take_back(tf_pool *pool, tf_pool_queue *queue, tf_live_task *task);
+
 /* Harmless if no worker has it any more. */
 void tf_pool_stop(tf_live_task *task, Tf__Result__Reason reason, uint64_t grace_ms);
 void tf_pool_stop_all(tf_pool *pool, uint64_t grace_ms);

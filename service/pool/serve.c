@@ -66,7 +66,8 @@ static void take_in_finished(session *self, const Tf__Finished *finished)
     const size_t output_bytes = finished->stdout_data.len + finished->stderr_data.len;
     self->journal_bytes += JOURNAL_BYTES_PER_TASK + output_bytes;
     self->journal_has_output |= output_bytes > 0;
-    self->urgency = TF_PACED;
+    if (self->urgency == TF_SOON)
+        self->urgency = TF_PACED;
     if (self->healthy_at_us != TF_NEVER)
         mark_healthy(self);
 }
@@ -85,6 +86,8 @@ static void take_in(session *self, const Tf__Report *report)
         if ((held = tf_held_find(worker, report->returned[i]->task)))
             tf_held_release(worker, held,
                             tf_change_plain(TF_CHANGE_RETURNED, held->task, (tf_bytes){0}));
+    if (report->n_returned)
+        self->urgency = TF_AT_ONCE;
     if (report->problem.len && tf_worker_is_wanted(worker))
         tf_pool_set_problem(
             worker->pool, worker->queue,

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/inotify.h>
@@ -20,8 +21,10 @@ static void log_holder(int fd)
     char holder[128] = "";
     (void)!pread(fd, holder, sizeof holder - 1, 0);
     holder[strcspn(holder, "\n")] = '\0';
-    tf_log("another server is already running in this home (%s); stop it with tf-cli shutdown",
-           holder);
+    char *home = getcwd(NULL, 0);
+    tf_log("another server is already running in %s (%s); stop it with tf-cli shutdown",
+           home ? home : "this home", holder);
+    free(home);
 }
 
 tf_lock_outcome tf_home_lock_take(const tf_host *host, tf_lock_claim claim, int *fd)
