@@ -42,6 +42,7 @@ typedef struct command {
     tf_tree tree;
     Tf__Result__Reason stop_reason;
     int64_t began_at_us;
+    int64_t ended_at_wall_us;
     int64_t timeout_at_us;
     int64_t note_at_us;
     int64_t phase_ends_at_us;
@@ -237,10 +238,12 @@ static void conclude(command *task)
     tf_arena *arena = &task->outbox->arena;
     Tf__Finished *finished =
         tf_outbox_finish(task->outbox, task->attempt, task->launch.started->at_us);
+    finished->result->finished_at_us = task->ended_at_wall_us;
     Tf__Result__Reason reason = describe_exit(&task->tree, finished->result);
     const char *error = tf_output_end(&task->output, finished, arena);
     const tf_spawn_fault fault = tf_spawn_last_fault();
     if (task->tree.stopping) {
+        task->continued_at_us = 0; /* the server sends CONT with each stop */
         reason = task->stop_reason;
         error = error ? error : tf_stop_error(reason, task->timeout_ms, arena);
         error = tf_survivors_error(error, task->tree.empty ? 0 : task->tree.survivors, arena);
@@ -284,9 +287,11 @@ static void change_phase(command *task, int64_t now_us)
         task->pipes[TF_OUT][TF_READ_END] < 0 && task->pipes[TF_ERR][TF_READ_END] < 0;
     if (task->phase == RUNNING && is_stopped(task)) {
         task->phase = DRAINING;
+        task->ended_at_wall_us = tf_wall_us();
         task->phase_ends_at_us = tf_deadline_us(DRAIN_MS);
     } else if (task->phase == RUNNING && closed && !task->tree.stopping) {
         task->phase = SETTLING;
+        task->ended_at_wall_us = tf_wall_us();
         task->phase_ends_at_us = now_us + settling_time_us(task, now_us);
         task->timeout_at_us = task->note_at_us = TF_NEVER;
     }

@@ -38,7 +38,7 @@ struct tf_executor {
 tf_executor *tf_command_executor(tf_outbox *outbox, const tf_setting *setting);
 
 /* Starts the program, or retires with the reason. */
-tf_executor *tf_warm_executor(tf_outbox *outbox, const tf_setting *setting, const Tf__Warm *warm);
+tf_executor *tf_warm_executor(tf_outbox *outbox, const tf_setting *setting, const Tf__Warm *order);
 
 #define TF_ABANDONED_ERROR                                                                         \
     "its runner was told to end, by a signal or because its allocation was over"

@@ -1,0 +1,109 @@
+/* Runners behind a launcher, where that need not be Slurm. */
+#include "checks.h"
+
+#include <signal.h>
+#include <stdlib.h>
+
+static void launch_with(const char *launcher)
+{
+    SET_QUEUE(.workers = 1, .launcher = launcher);
+}
+
+TEST(tasks_run_behind_a_launcher_that_prints_text_of_its_own)
+{
+    launch_with("sh -c 'echo Welcome; exec \"$@\"' sh");
+    check_large_orders_and_reports();
+    check_cancel_kills_the_tree();
+    check_time_limit();
+}
+
+TEST(launched_tasks_are_adopted_after_a_crash_of_the_server)
+{
+    launch_with("env");
+    check_adoption_after_a_crash();
+}
+
+TEST(the_allocations_variables_replace_the_submitters)
+{
+    launch_with("env SLURM_JOB_ID=2 CUDA_VISIBLE_DEVICES=3 OTHER=launcher");
+    setenv("SLURM_JOB_ID", "1", 1);
+    setenv("CUDA_VISIBLE_DEVICES", "0,1", 1);
+    setenv("OTHER", "submitter", 1);
+    assert_string_equal(output_of(queue_sh("echo $SLURM_JOB_ID $CUDA_VISIBLE_DEVICES $OTHER")),
+                        "2 3 submitter\n");
+}
+
+TEST(a_limit_is_clamped_to_the_runners_own)
+{
+    launch_with("prlimit --nofile=150:150");
+    assert_string_equal(output_of(queue_sh("ulimit -Sn; ulimit -Hn")), "150\n150\n");
+}
+
+TEST(a_launcher_that_fails_is_reported_and_harms_no_task)
+{
+    launch_with("sh -c 'echo no such partition >&2; exit 1'");
+    tf_future *task = queue_sh("true");
+    assert_contains(await_problem(), "no such partition");
+    assert_contains(sh_ok("tf-cli queue list"), "no such partition");
+    assert_contains(sh_ok("tf-cli status 1"), "no such partition");
+    launch_with("env");
+    assert_int_equal(assert_succeeds(task)->attempt, 1);
+}
+
+TEST(a_home_that_the_runner_cannot_see_is_reported)
+{
+    file_write_script("far",
+                      "#!/bin/sh\nrunner=$1; shift 2; exec \"$runner\" /no/such/home \"$@\"\n");
+    launch_with("./far");
+    const tf_future *task = queue_sh("true");
+    assert_contains(await_problem(), "must be shared");
+    assert_int_equal(task_now(tf_future_id(task))->result.state, TF_QUEUED);
+}
+
+static void check_retry_follows_death(bool kill_guardian)
+{
+    launch_with("env");
+    static const char line[] =
+        "test $TASKFORGE_ATTEMPT = 2 && { test ! -e /proc/$(cat stray); exit; }; "
+        "setsid sleep 999 & echo $! > stray; echo $PPID > runner; wait";
+    tf_future *task =
+        SUBMIT(.argv = ARGV("sh", "-c", line), .queue = "q", .retries = 1, .backoff_ms = -1);
+    const pid_t runner = pid_from_file("runner");
+    process_kill(kill_guardian ? process_parent(runner) : runner);
+    assert_int_equal(assert_succeeds(task)->attempt, 2);
+    assert_int_equal(task_now(tf_future_id(task))->earlier[0].reason, TF_REASON_LOST);
+}
+
+TEST(a_killed_runners_task_is_dead_before_it_is_retried)
+{
+    check_retry_follows_death(false);
+}
+
+TEST(a_killed_guardians_task_is_dead_before_it_is_retried)
+{
+    check_retry_follows_death(true);
+}
+
+TEST(a_task_that_exits_0_just_before_its_runner_is_told_to_end_is_lost)
+{
+    launch_with("env");
+    static const char line[] = "kill -CONT $PPID; runner=$PPID; task=$$; "
+                               "(while kill -0 $task; do :; done; kill $runner) >/dev/null 2>&1 &";
+    assert_ends(queue_sh(line), TF_FAILED, TF_REASON_LOST);
+}
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(tasks_run_behind_a_launcher_that_prints_text_of_its_own),
+        CASE(launched_tasks_are_adopted_after_a_crash_of_the_server),
+        CASE(the_allocations_variables_replace_the_submitters),
+        CASE(a_limit_is_clamped_to_the_runners_own),
+        CASE(a_launcher_that_fails_is_reported_and_harms_no_task),
+        CASE(a_home_that_the_runner_cannot_see_is_reported),
+        CASE(a_killed_runners_task_is_dead_before_it_is_retried),
+        CASE(a_killed_guardians_task_is_dead_before_it_is_retried),
+        CASE(a_task_that_exits_0_just_before_its_runner_is_told_to_end_is_lost),
+    };
+    return RUN_TESTS(tests, argc, argv);
+}

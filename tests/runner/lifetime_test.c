@@ -1,0 +1,126 @@
+/* When a task ends, and what ends with it. */
+#include "checks.h"
+
+#include <signal.h>
+
+TEST(cancel_reaches_a_process_that_left_the_session)
+{
+    SET_QUEUE(.workers = 1);
+    check_cancel_kills_the_tree();
+}
+
+TEST(cancel_reaches_an_orphan_and_a_stopped_process)
+{
+    tf_future *task =
+        submit_sh("setsid -f sh -c 'echo $$ > orphan; exec sleep 999' >/dev/null 2>&1;"
+                  "trap 'exit 9' TERM; echo $$ > pid; kill -STOP $$");
+    const pid_t orphan = pid_from_file("orphan");
+    const pid_t stopped = pid_from_file("pid");
+    WAIT_UNTIL(contains(sh_ok("cat /proc/%d/stat", stopped), ") T "));
+    cancel_with_grace(task, 3600000);
+    assert_int_equal(assert_ends(task, TF_CANCELLED, TF_REASON_CANCEL)->exit_code, 9);
+    assert_false(process_alive(orphan));
+}
+
+TEST(a_clean_up_on_term_finishes_and_the_task_is_still_cancelled)
+{
+    gate_create("work");
+    gate_create("clean-up");
+    tf_future *task = submit_sh("trap 'hold clean-up && echo cleaned; exit 0' TERM; hold work");
+    gate_await("work", 1);
+    cancel_with_grace(task, PATIENCE_MS);
+    gate_await("clean-up", 1);
+    gate_open("clean-up");
+    assert_ends(task, TF_CANCELLED, TF_REASON_CANCEL);
+    assert_string_equal(task_output(tf_future_id(task), TF_STDOUT), "cleaned\n");
+}
+
+TEST(a_tree_that_ignores_term_and_keeps_forking_is_killed)
+{
+    tf_future *task = submit_sh("trap '' TERM; for i in $(seq 300); do setsid sleep 999 & "
+                                "echo $$ >> pid; done; wait");
+    WAIT_UNTIL(file_lines("pid") > 2);
+    cancel_with_grace(task, 10);
+    assert_int_equal(assert_ends(task, TF_CANCELLED, TF_REASON_CANCEL)->signal, SIGKILL);
+    assert_int_equal(processes_named("sleep").count, 0);
+}
+
+TEST(a_time_limit_ends_the_task)
+{
+    SET_QUEUE(.workers = 1);
+    check_time_limit();
+}
+
+TEST(a_task_lasts_while_a_leftover_process_holds_its_output_and_says_so)
+{
+    gate_create("g");
+    tf_future *task = submit_sh("(hold g; echo late) & echo early");
+    const char *why = NULL;
+    WAIT_UNTIL((why = task_now(tf_future_id(task))->waiting_for) && contains(why, "leftover"));
+    gate_open("g");
+    assert_string_equal(output_of(task), "early\nlate\n");
+}
+
+TEST(a_daemon_outlives_its_task_and_the_cancel_of_the_next)
+{
+    SET_QUEUE(.workers = 1);
+    assert_succeeds(queue_sh("sleep 999 >/dev/null 2>&1 & echo $! > daemon"));
+    check_cancel_kills_the_tree();
+    assert_true(process_alive(pid_from_file("daemon")));
+}
+
+TEST(an_orphan_that_ends_is_no_zombie_and_does_not_end_the_task)
+{
+    gate_create("g");
+    tf_future *task = submit_sh("setsid -f sh -c 'echo $$ > orphan; exit 5'; hold g");
+    const pid_t orphan = pid_from_file("orphan");
+    WAIT_UNTIL(!file_exists(text("/proc/%d", orphan)));
+    gate_open("g");
+    assert_succeeds(task);
+}
+
+TEST(term_to_a_runner_loses_its_task_even_if_that_exits_0)
+{
+    gate_create("g");
+    tf_future *task = submit_sh("trap 'exit 0' TERM; echo $PPID > runner; hold g");
+    gate_await("g", 1);
+    assert_int_equal(kill(pid_from_file("runner"), SIGTERM), 0);
+    assert_ends(task, TF_FAILED, TF_REASON_LOST);
+    assert_int_equal(processes_named("hold").count, 0);
+    assert_succeeds(submit_sh("true"));
+}
+
+TEST(a_runner_does_not_grow_with_the_tasks_it_has_run)
+{
+    server_start("--workers 1");
+    static const char look[] = "echo $PPID; echo x >&2";
+    const char *before = output_of(submit_sh(look));
+    file_write("runner", before);
+    const pid_t runner = pid_from_file("runner");
+    const size_t descriptors = process_descriptors(runner);
+    for (int i = 0; i < 300; i++)
+        assert_ok(tf_submit_async(
+            client(), &(tf_task_spec){.argv = ARGV(i % 3 ? "uname" : "nosuchprogram")}, NULL));
+    assert_ok(tf_flush(client(), PATIENCE_MS));
+    assert_string_equal(output_of(submit_sh(look)), before);
+    WAIT_UNTIL(process_descriptors(runner) <= descriptors);
+    if (!SANITIZED)
+        assert_in_range(process_figure(runner, "RssAnon"), 1, 1024);
+}
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(cancel_reaches_a_process_that_left_the_session),
+        CASE(cancel_reaches_an_orphan_and_a_stopped_process),
+        CASE(a_clean_up_on_term_finishes_and_the_task_is_still_cancelled),
+        CASE(a_tree_that_ignores_term_and_keeps_forking_is_killed),
+        CASE(a_time_limit_ends_the_task),
+        CASE(a_task_lasts_while_a_leftover_process_holds_its_output_and_says_so),
+        CASE(a_daemon_outlives_its_task_and_the_cancel_of_the_next),
+        CASE(an_orphan_that_ends_is_no_zombie_and_does_not_end_the_task),
+        CASE(term_to_a_runner_loses_its_task_even_if_that_exits_0),
+        CASE(a_runner_does_not_grow_with_the_tasks_it_has_run),
+    };
+    return RUN_TESTS(tests, argc, argv);
+}

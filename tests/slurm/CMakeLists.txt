@@ -1,0 +1,4 @@
+add_executable(slurm_test slurm_test.c)
+target_link_libraries(slurm_test PRIVATE tf_runner_checks)
+set_target_properties(slurm_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-bin)
+tf_add_script_test(slurm COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cluster /tmp $<TARGET_FILE:slurm_test>)
