@@ -1,6 +1,7 @@
 # What `cmake --install` lays out. Nothing installed names the prefix, so the tree can be moved.
 # Manual pages and shell completion are installed beside their sources.
 include(CMakePackageConfigHelpers)
+set(CMAKE_INSTALL_DOCDIR ${CMAKE_INSTALL_DATAROOTDIR}/doc/taskforge)
 
 # What a program that links libtaskforge.a must link too.
 set(static_needs protobuf-c jansson mbedtls mbedx509 mbedcrypto)
