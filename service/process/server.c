@@ -171,13 +171,13 @@ static tf_phase supervise(server *self, bool started)
 static void take_apart(server *self, bool stopped_cleanly)
 {
     if (self->rpc)
-        tf_rpc_close(self->rpc);
+        tf_rpc_close_intake(self->rpc);
     if (self->ledger)
         tf_ledger_stop(self->ledger);
     if (self->reader)
         tf_reader_stop(self->reader);
     if (self->rpc)
-        tf_rpc_free(self->rpc);
+        tf_rpc_close(self->rpc);
     if (self->ledger)
         tf_ledger_free(self->ledger);
     tf_pool_free(self->pool);

@@ -44,7 +44,7 @@ static void put_away(tf_exchange *exchange)
     rpc->active_us = tf_monotonic_us();
     pthread_mutex_lock(&rpc->lock);
     rpc->open_calls -= exchange->sending;
-    if (rpc->spare_count < MOST_SPARE) {
+    if (rpc->spare_count < MOST_SPARE || rpc->closed) {
         LL_PREPEND(rpc->spare, exchange);
         rpc->spare_count++;
     } else {
@@ -70,7 +70,7 @@ static void receive_next(tf_rpc *rpc)
         exchange->rpc = rpc;
         nng_aio_alloc(&exchange->aio, on_done, exchange);
         tf_need(exchange->aio);
-        nng_ctx_open(&exchange->context, rpc->calls); /* once closed, the receive says so */
+        nng_ctx_open(&exchange->context, rpc->calls);
     }
     exchange->call = (tf_call){0};
     exchange->sending = false;
@@ -134,40 +134,52 @@ static void take_request(tf_exchange *exchange, nng_msg *message)
         tf_ledger_post(rpc->ledger, call);
 }
 
+static void on_received(tf_exchange *exchange, nng_msg *message)
+{
+    tf_rpc *rpc = exchange->rpc;
+    pthread_mutex_lock(&rpc->lock);
+    const bool open = !rpc->closed;
+    rpc->dispatching += open;
+    pthread_mutex_unlock(&rpc->lock);
+    if (!open) {
+        nng_msg_free(message);
+        put_away(exchange);
+        return;
+    }
+    take_request(exchange, message);
+    receive_next(rpc);
+    pthread_mutex_lock(&rpc->lock);
+    if (--rpc->dispatching == 0 && rpc->closed)
+        pthread_cond_broadcast(&rpc->drained);
+    pthread_mutex_unlock(&rpc->lock);
+}
+
 static void on_done(void *user)
 {
     tf_exchange *exchange = user;
-    tf_rpc *rpc = exchange->rpc;
     const int error = nng_aio_result(exchange->aio);
-    if (exchange->sending) {
-        if (error) {
-            nng_msg_free(nng_aio_get_msg(exchange->aio));
-            nng_pipe_close(exchange->pipe);
-        }
-        put_away(exchange);
-    } else if (error) {
-        /* A receive with no time limit fails only when the socket is closed. */
-        pthread_mutex_lock(&rpc->lock);
-        rpc->receiving = false;
-        pthread_cond_broadcast(&rpc->drained);
-        pthread_mutex_unlock(&rpc->lock);
-        put_away(exchange);
-    } else {
-        take_request(exchange, nng_aio_get_msg(exchange->aio));
-        receive_next(rpc);
+    if (!exchange->sending && !error) {
+        on_received(exchange, nng_aio_get_msg(exchange->aio));
+        return;
     }
+    /* A receive with no time limit fails only when the socket is closed. */
+    if (exchange->sending && error) {
+        nng_msg_free(nng_aio_get_msg(exchange->aio));
+        nng_pipe_close(exchange->pipe);
+    }
+    put_away(exchange);
 }
 
 void tf_exchanges_start(tf_rpc *rpc)
 {
-    rpc->receiving = true;
     receive_next(rpc);
 }
 
-void tf_exchanges_await_receiver(tf_rpc *rpc)
+void tf_rpc_close_intake(tf_rpc *rpc)
 {
     pthread_mutex_lock(&rpc->lock);
-    while (rpc->receiving)
+    rpc->closed = true;
+    while (rpc->dispatching)
         pthread_cond_wait(&rpc->drained, &rpc->lock);
     pthread_mutex_unlock(&rpc->lock);
 }

@@ -19,7 +19,7 @@ struct tf_rpc {
     struct tf_exchange *spare;
     size_t spare_count;
     size_t busy_exchanges; /* receiving, being answered or sending */
-    bool receiving;
+    size_t dispatching;
     bool closed;
 };
 
@@ -30,8 +30,6 @@ tf_peer *tf_connection_peer(tf_rpc *rpc, nng_pipe pipe);
 
 /* exchange.c */
 void tf_exchanges_start(tf_rpc *rpc);
-/* Waits until no callback can reach the ledger any more. */
-void tf_exchanges_await_receiver(tf_rpc *rpc);
 void tf_exchanges_free(tf_rpc *rpc);
 
 #endif

@@ -70,7 +70,6 @@ tf_rpc *tf_rpc_open(const tf_rpc_options *options)
     if (open_sockets(rpc) && (!options->listen || listen_remotely(rpc)))
         return rpc;
     tf_rpc_close(rpc);
-    tf_rpc_free(rpc);
     return NULL;
 }
 
@@ -91,16 +90,8 @@ int64_t tf_rpc_last_active_us(tf_rpc *rpc)
 
 void tf_rpc_close(tf_rpc *rpc)
 {
-    pthread_mutex_lock(&rpc->lock);
-    rpc->closed = true;
-    pthread_mutex_unlock(&rpc->lock);
     nng_close(rpc->calls);
     nng_close(rpc->options.events->socket);
-    tf_exchanges_await_receiver(rpc);
-}
-
-void tf_rpc_free(tf_rpc *rpc)
-{
     tf_exchanges_free(rpc);
     free(rpc);
 }

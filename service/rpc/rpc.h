@@ -26,8 +26,10 @@ int64_t tf_rpc_last_active_us(tf_rpc *rpc);
 /* Drops remote clients whose certificates were withdrawn. Returns when to call again. */
 int64_t tf_rpc_review(tf_rpc *rpc);
 
-/* Ends every connection. Calls that are still open can be finished, and must be before freeing. */
+/* After the first, no call reaches the ledger. The second ends every connection, and must wait
+ * until the threads that reply have been joined: nng can free a socket under a thread that is
+ * sending. */
+void tf_rpc_close_intake(tf_rpc *rpc);
 void tf_rpc_close(tf_rpc *rpc);
-void tf_rpc_free(tf_rpc *rpc);
 
 #endif
