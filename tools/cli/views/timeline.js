@@ -151,7 +151,8 @@ function drawDepth() {
   const xOf = scale();
   for (const { time, text } of ticks()) {
     pen.fillRect(Math.round(xOf(time)), 2, 1, AXIS_HEIGHT - 8);
-    pen.fillText(text, xOf(time) + 5, AXIS_HEIGHT / 2 - 1);
+    const fits = xOf(time) + 5 + pen.measureText(text).width <= LABEL_WIDTH + peaks.length;
+    if (fits) pen.fillText(text, xOf(time) + 5, AXIS_HEIGHT / 2 - 1);
   }
 }
 
