@@ -7,6 +7,8 @@
 static int run(const cli_args *args)
 {
     tf_ref ref = cli_ref(args->operands[0]);
+    if (ref.kind == TF_REF_BATCH)
+        cli_usage_error("priority takes a task or a key, not a batch");
     int64_t priority = cli_require_number("priority", args->operands[1], INT32_MIN, INT32_MAX);
     return cli_check(tf_priority_set(cli_client(), ref, (int32_t)priority));
 }

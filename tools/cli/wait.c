@@ -11,6 +11,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define MAX_FAILURES_NAMED 10
 
@@ -135,11 +136,18 @@ static int wait_for_each(const waiting *wait)
 }
 
 /* The library waits for any of many futures, but for one batch or one key at a time, so those get
- * a thread each. The first thread to have an answer ends the process. */
+ * a thread each. The first to have a result ends the process, or else the last to give up. */
 static noreturn void finish_first(const waiting *wait, ending end)
 {
     static pthread_mutex_t first = PTHREAD_MUTEX_INITIALIZER;
+    static size_t given_up;
     pthread_mutex_lock(&first);
+    size_t threads = wait->other_count + (wait->future_count > 0);
+    if ((end.status == TF_TIMED_OUT || end.status == TF_ON_HOLD) && ++given_up < threads) {
+        pthread_mutex_unlock(&first);
+        for (;;)
+            pause();
+    }
     if (end.status == TF_OK && wait->as_json)
         end.status = print_json(wait, &end);
     else if (end.status == TF_OK && end.future)
