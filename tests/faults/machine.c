@@ -1,0 +1,46 @@
+#include "machine.h"
+
+#include <signal.h>
+#include <stdlib.h>
+
+#include "home.h"
+#include "support.h"
+
+static void repair(void *shared)
+{
+    fault_panel *faults = shared;
+    faults->countdown = 0;
+    faults->writes_fail = faults->syncs_fail = faults->syncs_wait = false;
+}
+
+fault_panel *faults_install(void)
+{
+    const char *path = text("%s/panel", test_root());
+    file_write_bytes(path, repeated(0, sizeof(fault_panel)), sizeof(fault_panel));
+    setenv(PANEL_VARIABLE, path, 1);
+    setenv("PATH", text(TF_FAULTY_DIR ":%s", getenv("PATH")), 1);
+    fault_panel *faults = panel_map(path);
+    defer(repair, faults);
+    return faults;
+}
+
+void power_cut_prepare(fault_panel *faults)
+{
+    sh_ok("mkdir -m 700 %s" DURABLE_SUFFIX "{,/" TF_HOME_OUTPUT ",/" TF_HOME_JOURNALS "}",
+          test_home());
+    faults->keeps_durable_copy = true;
+}
+
+void power_cut(fault_panel *faults)
+{
+    /* A sync that is under way must not finish while the processes are being looked for. */
+    faults->keeps_durable_copy = false;
+    for (pid_list left = processes_started(); left.count > 0; left = processes_started())
+        for (size_t i = 0; i < left.count; i++)
+            kill(left.pids[i], SIGKILL);
+    remove_tree(test_home());
+    sh_ok("cp -a %s" DURABLE_SUFFIX " %s; rm -f %s/{,*/}*.draft", test_home(), test_home(),
+          test_home());
+    faults->reboots++;
+    faults->keeps_durable_copy = true;
+}
