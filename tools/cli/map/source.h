@@ -26,8 +26,9 @@ struct map_source {
 
     bool has_names;
     uint64_t names_line;
-    map_buffer names;  /* of char *: the columns, or the first record's fields */
-    map_buffer wanted; /* of size_t: positions in `names` */
+    const char *names_hint; /* for the message about an unknown name */
+    map_buffer names;       /* of char *: the columns, or the first record's fields */
+    map_buffer wanted;      /* of size_t: positions in `names` */
 };
 
 /* These borrow `input`. Those with named fields read as far as the names, and return NULL if there

@@ -187,6 +187,7 @@ static void read_header(table *self, map_problem *problem)
     self->before_header = false;
     self->source.has_names = true;
     self->source.names_line = self->line;
+    self->source.names_hint = "; " TITLE_HINT;
     const char *field = self->row.data;
     if (self->count > 1 && self->filled == 1 && *field)
         map_fail(problem, self->line, "the header names only the first of its %zu columns; %s",

@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define ARRAY_HINT "jq -c '.[]' turns an array into records"
+
 typedef struct documents {
     map_source source;
     map_input *input;
@@ -39,7 +41,7 @@ static bool read_value(documents *self, map_problem *problem)
         return true;
     bool cut_short = json_error_code(&error) == json_error_premature_end_of_input;
     return map_fail(problem, self->input->line, "invalid JSON at column %d: %s%s", error.column,
-                    error.text, cut_short ? "; each record must be on one line (jq -c)" : "");
+                    error.text, cut_short ? "; each record must be on one line; " ARRAY_HINT : "");
 }
 
 /* With the fewest digits that keep its numbers: 0.1, not 0.10000000000000001. */
@@ -131,6 +133,7 @@ map_source *map_jsonl_open(map_input *input, map_problem *problem)
     *self = (documents){.source = {.next = next_document, .free = free_documents}, .input = input};
     self->source.has_names = read_value(self, problem);
     self->source.names_line = input->line;
+    self->source.names_hint = json_is_array(self->value) ? "; " ARRAY_HINT : "";
     const char *name;
     json_t *value;
     json_object_foreach (self->value, name, value)

@@ -68,9 +68,11 @@ static bool read_group(map_tasks *tasks, map_group *group)
             !tasks->source->next(tasks->source, &tasks->values, &record, &tasks->problem);
         if (tasks->ended)
             break;
-        if (tasks->values.used > MAX_GROUP_BYTES)
-            return map_fail(&tasks->problem, record.line,
-                            "one task's records are past the limit of 32 MiB; use a smaller -n");
+        if (tasks->values.used > MAX_GROUP_BYTES) {
+            map_fail(&tasks->problem, record.line,
+                     "one task's records are past the limit of 32 MiB; use a smaller -n");
+            return false;
+        }
         map_buffer_add(&tasks->records, &record, sizeof record);
         group->count++;
     }
@@ -83,6 +85,7 @@ bool map_tasks_next(map_tasks *tasks, map_arena *arena, map_task *task)
     map_group group;
     if (!read_group(tasks, &group))
         return false;
+    task->line = group.records->line;
     map_problem problem;
     problem.message[0] = '\0';
     if (map_plan_fill(tasks->plan, &group, arena, &task->spec, &problem) && tasks->resume)
@@ -92,7 +95,6 @@ bool map_tasks_next(map_tasks *tasks, map_arena *arena, map_task *task)
         return false;
     }
     task->tag = tasks->options->tag ? map_plan_tag(tasks->plan, &group, arena) : NULL;
-    task->line = group.records->line;
     return true;
 }
 

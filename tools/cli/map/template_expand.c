@@ -76,7 +76,7 @@ static void select_field(const map_placeholder *placeholder, const map_group *gr
         before += record->fields.count;
     }
     int size = (int)placeholder->spelling.size;
-    if (placeholder->index >= before / group->count * group->full_count)
+    if (placeholder->index * group->count >= before * group->full_count)
         map_fail(problem, group->records->line,
                  "there is no field %.*s, only %zu; write {%.*s} for the text itself", size,
                  placeholder->spelling.data, before, size, placeholder->spelling.data);

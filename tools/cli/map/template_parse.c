@@ -73,30 +73,29 @@ static verdict read_braces(const char *open, const map_source *source, map_place
     return worst;
 }
 
-static bool fail_name(verdict why, map_text spelling, const map_source *source,
+static void fail_name(verdict why, map_text spelling, const map_source *source,
                       map_problem *problem)
 {
     enum { SHOWN_BYTES = 400 };
     int size = (int)spelling.size;
-    if (why == AMBIGUOUS_NAME)
-        return map_fail(problem, source->names_line, "%.*s names more than one column or field",
-                        size, spelling.data);
+    if (why == AMBIGUOUS_NAME) {
+        map_fail(problem, source->names_line, "%.*s names more than one column or field", size,
+                 spelling.data);
+        return;
+    }
     map_values names = map_source_names(source);
     map_buffer list = {0};
     for (size_t i = 0; i < names.count; i++) {
         map_buffer_add_text(&list, i > 0 ? ", " : "");
-        map_buffer_add_text(&list, list.size < SHOWN_BYTES ? names.items[i] : "...");
-        if (list.size >= 2 * (size_t)SHOWN_BYTES)
-            break;
+        map_buffer_add_text(&list, names.items[i]);
     }
     map_buffer_add(&list, "", 1);
     map_fail(problem, source->names_line,
-             "unknown column or field %.*s: the names here are [%.*s]. Write {%.*s} for the text "
-             "itself%s",
-             size, spelling.data, SHOWN_BYTES, (const char *)list.data, size, spelling.data,
-             names.count == 1 ? ", or pass over a title with --skip" : "");
+             "unknown column or field %.*s: the names on this line are [%.*s%s]%s; for the text "
+             "itself write {%.*s}",
+             size, spelling.data, SHOWN_BYTES, (const char *)list.data,
+             list.size > SHOWN_BYTES ? "..." : "", source->names_hint, size, spelling.data);
     map_buffer_free(&list);
-    return false;
 }
 
 /* {{}} stands for the text {}, and so for whatever else would be replaced or refused. */
