@@ -1,0 +1,115 @@
+/* Placeholders, their endings, and the braces that are none. */
+#include "map_support.h"
+
+#include <string.h>
+
+TEST(endings_cut_paths)
+{
+    assert_prints(
+        MAP(SHOW, "{.}|{/}|{//}|{/.}", ":::", "d/e.f/a.tar.gz", "e.f/a", "a", "/a.b", "d/"),
+        "[d/e.f/a.tar|a.tar.gz|d/e.f|a.tar][e.f/a|a|e.f|a][a|a|.|a][/a|a.b|/|a][d/||.|]");
+    assert_prints(MAP_OVER("No.,path\n7,d/a.c\n", "--csv", SHOW, "{No.} {path/.} {2//} {#}"),
+                  "[7 a d 1]");
+}
+
+TEST(other_braces_are_left_alone)
+{
+    assert_prints(MAP_OVER("a\n1\n", "--csv", SHOW, "{print $1}", "${a}${}${1}",
+                           "{a,b}{1..3}{a..z}", "{{.Id}}{0}{", "{\"k\":{a}}"),
+                  "[{print $1}][${a}${}${1}][{a,b}{1..3}{a..z}][{{.Id}}{0}{][{\"k\":1}]");
+    file_write("words", "first second\n");
+    assert_prints(MAP("--", "awk", "{print $1}", "{}", ":::", "words"), "first\n");
+    assert_prints(MAP("--", "awk", "{print}", ":::", "words"), "first second\n");
+}
+
+TEST(doubled_braces_are_text)
+{
+    assert_prints(MAP(SHOW, "{{}}{{3}}{{#}}{{/.}}", ":::", "v"), "[{}{3}{#}{/.}][v]");
+    assert_prints(MAP_OVER("a\n1\n", "--csv", SHOW, "{{print}}{{a}}{a}"), "[{print}{a}1]");
+    assert_refuses(MAP(SHOW, "[0-9]{3}", ":::", "v"), "write {{3}}");
+}
+
+TEST(values_are_never_expanded_again)
+{
+    assert_prints(MAP(SHOW, "{1}", "{2}", ":::", "{2}{}", ":::", "{{#}}"), "[{2}{}][{{#}}]");
+}
+
+TEST(groups_give_one_argument_for_each_value)
+{
+    assert_prints(MAP("-n", "2", SHOW, "<", "{}", ":::", "a b", "c", "d"), "[<][a b][c][<][d]");
+    assert_prints(MAP("-n", "2", SHOW, "{#}:{}!", ":::", "a", "b", "c"), "[1:a][b!][2:c!]");
+    assert_prints(MAP("-n", "2", SHOW, "{2}", "{1}", ":::", "a", "b", "c"), "[b][a][c]");
+    assert_refuses(MAP("-n", "2", SHOW, "{3}", ":::", "a"), "no field {3}");
+}
+
+TEST(options_take_placeholders_and_then_nothing_is_appended)
+{
+    sh_ok("mkdir one && echo input > one.txt && tf-cli run --key before-one -- true");
+    assert_prints(MAP("--key", "k-{}", "--label", "l-{#}", "--env", "V={}", "--cwd", "{}",
+                      "--stdin", "{}.txt", "--after", "key:before-{}", "--", "sh", "-c",
+                      "echo $V $(basename $PWD) $(cat) $#", "sh", ":::", "one"),
+                  "one one input 0\n");
+    json_t *task = parse_json(sh_ok("tf-cli status --json key:k-one"));
+    assert_string_equal(field_text(task, "label"), "l-1");
+    assert_int_equal(field_int(task, "record"), 1);
+}
+
+TEST(options_that_would_mislead_are_refused)
+{
+    assert_refuses(MAP("--key", "fixed", SHOW, ":::", "a"), "--key needs a placeholder");
+    assert_refuses(MAP("--cwd", "{}", SHOW, ":::", ""), "--cwd is empty");
+    assert_refuses(MAP("--after", "{}", SHOW, ":::", "nonsense"), "record 1: --after");
+    assert_refuses(MAP("-j", "2", "--queue", "default", SHOW, ":::", "a"), "--queue");
+    assert_refuses(MAP("--stdin", "-", SHOW), "holds the records");
+    assert_refuses(MAP("--", ":::", "a"), "needs a command");
+}
+
+TEST(dry_run_prints_lines_that_do_the_same_and_starts_nothing)
+{
+    assert_prints(MAP("--dry-run", "--", "touch", ":::", "a"), "touch a\n");
+    file_write("lines", MAP("--dry-run", SHOW, ":::", "it's $a", "two\nlines").out);
+    assert_prints(sh("bash lines"), "[it's $a][two\nlines]");
+    file_write("lines", MAP("--dry-run", "--shell", "--", "echo '<{}>' | cat", ":::", "$a'").out);
+    assert_prints(sh("bash lines"), "<$a'>\n");
+    assert_false(file_exists("a"));
+    assert_int_equal(server_pid(), 0);
+}
+
+TEST(random_paths_are_cut_as_the_usual_tools_cut_them)
+{
+    enum { PATHS = 200, MAX_LENGTH = 8 };
+    rng random = rng_seeded(4);
+    const char *paths = "";
+    for (int i = 0; i < PATHS; i++) {
+        char path[MAX_LENGTH + 1] = "";
+        for (uint32_t length = 1 + rng_below(&random, MAX_LENGTH); length > 0; length--)
+            path[length - 1] = "ab./ "[rng_below(&random, 5)];
+        paths = text("%s%s\n", paths, path);
+    }
+    file_write("in", paths);
+    const char *const models[][2] = {
+        {"{.}", "sed 's:\\.[^/.]*$::' in"},
+        {"{/}", "sed 's:.*/::' in"},
+        {"{/.}", "sed 's:.*/::; s:\\.[^.]*$::' in"},
+        {"{//}", "xargs -d '\\n' dirname < in"},
+    };
+    for (size_t i = 0; i < COUNT_OF(models); i++)
+        assert_prints(MAP("-a", "in", "-n", "50", "--", "printf", "%s\\n", models[i][0]),
+                      sh_ok("%s", models[i][1]));
+}
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(endings_cut_paths),
+        CASE(other_braces_are_left_alone),
+        CASE(doubled_braces_are_text),
+        CASE(values_are_never_expanded_again),
+        CASE(groups_give_one_argument_for_each_value),
+        CASE(options_take_placeholders_and_then_nothing_is_appended),
+        CASE(options_that_would_mislead_are_refused),
+        CASE(dry_run_prints_lines_that_do_the_same_and_starts_nothing),
+        CASE(random_paths_are_cut_as_the_usual_tools_cut_them),
+    };
+    return RUN_TESTS(tests, argc, argv);
+}
