@@ -214,13 +214,11 @@ void tf_board_note_break(tf_board *board)
             doubt(board, future);
 }
 
-void tf_board_want_all(tf_board *board)
+void tf_board_doubt_all(tf_board *board)
 {
     for (tf_future *future = board->table; future; future = future->hh.next) {
-        if (future->wanted)
-            continue;
+        board->wanted_count += !future->wanted;
         future->wanted = true;
-        board->wanted_count++;
         doubt(board, future);
     }
 }

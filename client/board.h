@@ -93,8 +93,8 @@ void tf_board_take_completion(tf_board *board, const Tf__Completion *completion)
 /* Events may have been missed until now. */
 void tf_board_note_break(tf_board *board);
 
-/* Makes doubtful every future that nobody has waited for yet. */
-void tf_board_want_all(tf_board *board);
+/* Makes every future doubtful, also those that nobody has waited for. */
+void tf_board_doubt_all(tf_board *board);
 
 /* Takes up to `most` tasks off the doubtful list, and returns how many. */
 size_t tf_board_take_doubtful(tf_board *board, tf_ref *refs, size_t most);

@@ -15,6 +15,7 @@ enum {
     FIRST_STARTS = 3,
     MOST_REBUFFS = 5,
     DIAL_COURTESY_MS = 100,
+    LONGEST_HANDSHAKE_MS = 10000,
 };
 
 int64_t tf_longer_pause_us(int64_t pause_us)
@@ -167,6 +168,25 @@ static void *dial_main(void *argument)
     return NULL;
 }
 
+/* nng waits for ever on a TLS peer that stays silent, which would block every later attempt. */
+static void await_dial(tf_channel *channel, int64_t deadline_us)
+{
+    tf_client *client = channel->client;
+    while (!client->closed && !channel->pipe && channel->dialing &&
+           tf_monotonic_us() < deadline_us) {
+        if (tf_monotonic_us() < channel->dial_limit_us) {
+            tf_cond_wait_until(&client->changed, &client->lock,
+                               tf_sooner(deadline_us, channel->dial_limit_us));
+            continue;
+        }
+        channel->dial_limit_us = TF_NEVER;
+        const nng_dialer stuck = channel->dialer;
+        tf_client_unlock(client);
+        nng_dialer_close(stuck);
+        tf_client_lock(client);
+    }
+}
+
 /* Makes one attempt, or shares the one that is under way. */
 static tf_status attempt(tf_channel *channel, tf_reach reach, int64_t deadline_us,
                          tf_absence *absence)
@@ -180,10 +200,10 @@ static tf_status attempt(tf_channel *channel, tf_reach reach, int64_t deadline_u
         if (status != TF_OK)
             return status;
         channel->dialing = true;
+        channel->dial_limit_us =
+            client->endpoint.home ? TF_NEVER : tf_deadline_us(LONGEST_HANDSHAKE_MS);
     }
-    while (!client->closed && !channel->pipe && channel->dialing &&
-           tf_cond_wait_until(&client->changed, &client->lock, deadline_us))
-        continue;
+    await_dial(channel, deadline_us);
     if (client->closed)
         return tf_fail(TF_CLOSED, "the client was closed");
     if (channel->pipe)

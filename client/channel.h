@@ -33,7 +33,8 @@ typedef struct tf_channel {
     tf_thread dial_thread;
     bool dialing;
     tf_reach reach;
-    nng_dialer dialer;
+    _Atomic nng_dialer dialer;
+    int64_t dial_limit_us;
     tf_failure failure; /* of the last attempt */
     tf_absence absence;
 } tf_channel;

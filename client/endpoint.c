@@ -89,6 +89,10 @@ static tf_status explain(const tf_endpoint *endpoint, int error, tf_absence *abs
     case NNG_ENOMEM:
     case NNG_ENOFILES:
         return tf_fail_nng("cannot connect", error);
+    case NNG_ECANCELED:
+    case NNG_ETIMEDOUT:
+        *absence = TF_ABSENCE_UNCLEAR;
+        return tf_fail(TF_NO_SERVER, "the server at %s does not answer", name);
     case NNG_ECRYPTO:
     case NNG_ECONNSHUT:
     case NNG_ECONNRESET:
@@ -102,23 +106,25 @@ static tf_status explain(const tf_endpoint *endpoint, int error, tf_absence *abs
 }
 
 static tf_status dial_url(const tf_endpoint *endpoint, const char *url, nng_socket socket,
-                          nng_dialer *dialer, tf_absence *absence)
+                          _Atomic nng_dialer *dialer, tf_absence *absence)
 {
-    int error = nng_dialer_create(dialer, socket, url);
+    nng_dialer made = NNG_DIALER_INITIALIZER;
+    int error = nng_dialer_create(&made, socket, url);
+    *dialer = made;
     /* The library decides when to connect again, and nng has no switch to stop its own tries. */
     if (!error)
-        error = nng_dialer_set_ms(*dialer, NNG_OPT_RECONNMINT, INT32_MAX);
+        error = nng_dialer_set_ms(made, NNG_OPT_RECONNMINT, INT32_MAX);
     if (error)
         return tf_fail_nng("cannot connect", error);
     char cause[TF_MESSAGE_SIZE];
-    if (!endpoint->home && !tf_tls_configure_dialer(*dialer, endpoint->credentials,
+    if (!endpoint->home && !tf_tls_configure_dialer(made, endpoint->credentials,
                                                     endpoint->remote.host, cause, sizeof cause))
         return tf_fail(TF_DENIED, "%s", cause);
-    return explain(endpoint, nng_dialer_start(*dialer, 0), absence);
+    return explain(endpoint, nng_dialer_start(made, 0), absence);
 }
 
 static tf_status dial_home(const tf_endpoint *endpoint, const char *name, nng_socket socket,
-                           nng_dialer *dialer, tf_absence *absence)
+                           _Atomic nng_dialer *dialer, tf_absence *absence)
 {
     const int home = open(endpoint->home, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (home < 0)
@@ -142,11 +148,10 @@ static tf_status dial_home(const tf_endpoint *endpoint, const char *name, nng_so
 }
 
 tf_status tf_endpoint_dial(const tf_endpoint *endpoint, tf_port port, nng_socket socket,
-                           nng_dialer *dialer, tf_absence *absence)
+                           _Atomic nng_dialer *dialer, tf_absence *absence)
 {
     if (nng_dialer_id(*dialer) > 0)
         nng_dialer_close(*dialer);
-    *dialer = (nng_dialer)NNG_DIALER_INITIALIZER;
     *absence = TF_ABSENCE_LASTING;
     const bool calls = port == TF_PORT_CALLS;
     if (endpoint->home)

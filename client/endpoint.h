@@ -32,10 +32,10 @@ void tf_endpoint_free(tf_endpoint *endpoint);
 /* The home or the address, for messages. */
 const char *tf_endpoint_name(const tf_endpoint *endpoint);
 
-/* Replaces *dialer with one that connects once. Blocks until that is decided or the socket is
+/* Replaces *dialer with one that connects once. Blocks until that is decided or either is
  * closed. *absence is set on failure. */
 tf_status tf_endpoint_dial(const tf_endpoint *endpoint, tf_port port, nng_socket socket,
-                           nng_dialer *dialer, tf_absence *absence);
+                           _Atomic nng_dialer *dialer, tf_absence *absence);
 
 /* The failure for an nng error that is this process's own, such as a lack of descriptors. */
 tf_status tf_fail_nng(const char *what, int error);

@@ -45,8 +45,6 @@ static void take_event(tf_client *client, uint32_t pipe, const char *topic, cons
     watcher->instance = event->instance;
     watcher->silence_us = tf_deadline_us(TF_SILENCE_MS);
 
-    if (event->farewell == TF__EVENT__FAREWELL__STOPPING)
-        watcher->stopped_instance = event->instance;
     if (event->farewell != TF__EVENT__FAREWELL__NONE) {
         watcher->farewell = event->farewell;
         pthread_cond_broadcast(&client->changed);

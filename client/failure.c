@@ -14,6 +14,12 @@ const char *tf_last_error(void)
     return last_message;
 }
 
+tf_status tf_fail_plainly(tf_status status, const char *message)
+{
+    memcpy(last_message, message, strlen(message) + 1);
+    return status;
+}
+
 tf_status tf_fail(tf_status status, const char *format, ...)
 {
     char message[TF_MESSAGE_SIZE];
@@ -21,8 +27,7 @@ tf_status tf_fail(tf_status status, const char *format, ...)
     va_start(arguments, format);
     (void)vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    memcpy(last_message, message, strlen(message) + 1);
-    return status;
+    return tf_fail_plainly(status, message);
 }
 
 tf_status tf_fail_errno(const char *format, ...)

@@ -13,6 +13,9 @@ tf_status tf_fail(tf_status status, const char *format, ...) __attribute__((form
  * TF_NO_MEMORY, TF_DENIED or TF_SYSTEM. */
 tf_status tf_fail_errno(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* The same for a short, fixed message, without the cost of formatting. */
+tf_status tf_fail_plainly(tf_status status, const char *message);
+
 tf_status tf_fail_memory(void);
 
 /* A call was given NULL for `what`. */

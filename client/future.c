@@ -95,10 +95,12 @@ static tf_status await_some(tf_future *const *futures, size_t count, size_t need
     for (size_t i = 0; status == TF_OK && i < count; i++)
         status = tf_board_want(futures[i]);
     if (status == TF_OK)
-        status = sleep_on(futures, count, needed - resolved, tf_deadline_of(timeout_ms));
+        status = timeout_ms
+                     ? sleep_on(futures, count, needed - resolved, tf_deadline_of(timeout_ms))
+                     : TF_TIMED_OUT;
     if (status == TF_TIMED_OUT)
-        tf_fail(status, "the wait timed out; %s on",
-                count == 1 ? "the task runs" : "the tasks run");
+        tf_fail_plainly(status, count == 1 ? "the wait timed out; the task runs on"
+                                           : "the wait timed out; the tasks run on");
     return status;
 }
 

@@ -3,28 +3,6 @@
 const char tf_hold_message[] = "the server was shut down; unfinished tasks stay stored, on hold "
                                "until tf-server starts or a command submits or waits";
 
-/* A server that is on hold because it is stopping still finishes its running tasks. */
-static bool is_dormant(const tf_rpc *stats)
-{
-    return stats->on_hold && !((const Tf__StatsResponse *)stats->reply)->stopping;
-}
-
-bool tf_hold_in_force(const tf_rpc *answered)
-{
-    if (!answered->on_hold)
-        return false;
-    tf_client *client = answered->client;
-    tf_client_lock(client);
-    bool held = client->watcher.stopped_instance == answered->instance;
-    tf_client_unlock(client);
-    if (!held) {
-        tf_rpc stats = {.client = client, .deadline_us = answered->deadline_us};
-        held = tf_rpc_end(&stats,
-                          tf_rpc_stats(&stats) == TF_OK && is_dormant(&stats) ? TF_ON_HOLD : TF_OK);
-    }
-    return held;
-}
-
 bool tf_hold_barred(const tf_rpc *rpc, tf_status status)
 {
     return status == TF_NO_SERVER && rpc->absence == TF_ABSENCE_STOPPED;
@@ -43,7 +21,7 @@ static tf_status resume(tf_rpc *rpc)
 {
     tf_rpc stats = {.client = rpc->client, .engage = rpc->engage, .deadline_us = rpc->deadline_us};
     tf_status status = tf_rpc_stats(&stats);
-    if (tf_hold_barred(&stats, status) || (status == TF_OK && !rpc->engage && is_dormant(&stats)))
+    if (tf_hold_barred(&stats, status) || (status == TF_OK && stats.on_hold))
         status = TF_ON_HOLD;
     rpc->engage = false;
     rpc->pipe = stats.pipe;

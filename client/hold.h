@@ -10,9 +10,6 @@
  * passes. After TF_ON_HOLD, look once more without waiting, then call tf_hold_leave(). */
 tf_status tf_hold_wait(tf_rpc *rpc, const char *method, const void *request);
 
-/* Whether the server that gave this answer has been shut down and will finish no more tasks. */
-bool tf_hold_in_force(const tf_rpc *answered);
-
 /* Whether a call failed because the server was shut down and this client may not start one. */
 bool tf_hold_barred(const tf_rpc *rpc, tf_status status);
 

@@ -1,5 +1,7 @@
 #include "output.h"
 
+#include <inttypes.h>
+
 #include "hold.h"
 #include "lookup.h"
 
@@ -173,6 +175,9 @@ tf_status tf_output_read(tf_client *client, uint64_t task, const tf_output_optio
     const Tf__Result *result = NULL;
     if (status == TF_OK)
         status = chosen.follow ? tf_reader_follow(&reader, &result) : read_so_far(&reader);
+    if (status == TF_OK && result && chosen.attempt > 1 && chosen.attempt > result->attempt)
+        status = tf_fail(TF_NOT_FOUND, "task %" PRIu64 " ended without an attempt %" PRIu32, task,
+                         chosen.attempt);
     return tf_rpc_end(&rpc, status);
 }
 

@@ -19,7 +19,7 @@ typedef struct tf_rpc {
     tf_arena arena;
     void *reply;
     uint64_t instance; /* 0 if no answer came */
-    bool on_hold;
+    bool on_hold;      /* it finishes no more tasks, though it may have since it made this answer */
     tf_absence absence; /* why none came */
 
     uint32_t pipe;

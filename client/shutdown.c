@@ -29,8 +29,11 @@ static tf_status choose_target(tf_rpc *rpc, tf_shutdown_target *target)
         *target = (tf_shutdown_target){.gone = true};
         return client->endpoint.home && nothing_listens(rpc, status) ? TF_OK : status;
     }
+    /* The two differ for a server in another namespace, or behind a forwarded socket. */
+    const pid_t pid = (pid_t)((const Tf__StatsResponse *)rpc->reply)->pid;
     tf_client_lock(client);
-    *target = (tf_shutdown_target){.instance = rpc->instance, .pid = client->calls.peer};
+    *target =
+        (tf_shutdown_target){.instance = rpc->instance, .pid = pid == client->calls.peer ? pid : 0};
     client->stopping = *target;
     tf_client_unlock(client);
     return TF_OK;

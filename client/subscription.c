@@ -25,7 +25,6 @@ static tf_status fetch(tf_subscription *self, bool from_now)
     request.after_seq = self->seq;
     request.queue = self->queue;
     request.from_now = from_now;
-    const bool engaging = self->rpc.engage;
     self->page = NULL;
     self->more = true;
     const tf_status status = tf_rpc_call(&self->rpc, "ListCompletions", &request);
@@ -35,8 +34,10 @@ static tf_status fetch(tf_subscription *self, bool from_now)
     self->next = 0;
     self->seq = self->page->seq;
     self->more = self->page->more;
-    if (!engaging && self->instance && self->instance != self->rpc.instance)
-        self->shut_down = tf_hold_in_force(&self->rpc);
+    if (self->instance && self->instance != self->rpc.instance) {
+        self->shut_down = self->rpc.on_hold;
+        self->more |= self->shut_down; /* this answer may be from just before the hold */
+    }
     self->instance = self->rpc.instance;
     return TF_OK;
 }

@@ -34,15 +34,14 @@ static void give_up(tf_client *client, tf_status status, bool shut_down)
     client->watcher.engage = false;
 }
 
-/* Settles the futures of as many refs as one answer covers, and adds that number to *asked. */
-static tf_status ask(tf_rpc *rpc, const tf_ref *refs, size_t count, size_t *asked, bool *held)
+/* Settles the futures of as many refs as one answer covers, and adds that number to *asked.
+ * *held is the instance that is known to be on hold, or 0. */
+static tf_status ask(tf_rpc *rpc, const tf_ref *refs, size_t count, size_t *asked, uint64_t *held)
 {
     tf_client *client = rpc->client;
-    const bool engaging = rpc->engage;
     const Tf__GetResponse *page = NULL;
     tf_client_unlock(client);
     const tf_status status = tf_lookup(rpc, refs, count, TF__GET_REQUEST__DETAIL__RESULT, &page);
-    const bool ends = status == TF_OK && !engaging && tf_hold_in_force(rpc);
     tf_client_lock(client);
     if (status != TF_OK)
         return status;
@@ -50,23 +49,24 @@ static tf_status ask(tf_rpc *rpc, const tf_ref *refs, size_t count, size_t *aske
         tf_future *future = tf_board_find(&client->board, refs[i].id);
         if (future)
             tf_board_settle(future, page->tasks[i]);
-        if (future && ends)
+        if (future && rpc->on_hold && *held == rpc->instance)
             tf_board_end(future, TF_ON_HOLD, tf_hold_message);
     }
     *asked += page->n_tasks;
-    /* Otherwise a program that waits for its futures one by one would end the hold. */
-    if (ends && !*held)
-        tf_board_want_all(&client->board);
-    *held |= ends;
+    /* Only an answer made after the hold began is the last word on a task. Futures that nobody has
+     * waited for end too, or a program that waits for them one by one would lift the hold. */
+    if (rpc->on_hold && *held != rpc->instance) {
+        *held = rpc->instance;
+        tf_board_doubt_all(&client->board);
+    }
     return TF_OK;
 }
 
-static void clear_doubts(tf_client *client)
+static void clear_doubts(tf_client *client, uint64_t held)
 {
     tf_rpc rpc = {.client = client};
     tf_ref *refs = malloc(TF_LOOKUP_PAGE * sizeof *refs);
     tf_status status = refs ? TF_OK : tf_fail_memory();
-    bool held = false;
     while (status == TF_OK && client->board.doubtful) {
         rpc.engage = client->watcher.engage && !held;
         client->watcher.engage = false;
@@ -100,10 +100,8 @@ static void take_farewell(watch *self)
     const bool stopping = client->watcher.farewell == TF__EVENT__FAREWELL__STOPPING;
     client->watcher.farewell = TF__EVENT__FAREWELL__NONE;
     if (stopping) {
-        client->watcher.engage = false;
-        tf_board_note_break(&client->board);
-        tf_board_want_all(&client->board);
-        clear_doubts(client);
+        tf_board_doubt_all(&client->board);
+        clear_doubts(client, client->watcher.instance);
         if (!subscriptions_need_server(client))
             tf_channel_release(&client->calls);
         end_subscriptions(client, tf_fail(TF_SHUTTING_DOWN, "the server was shut down"));
@@ -132,9 +130,12 @@ static void reconnect(watch *self)
 
 static void take_silence(tf_client *client)
 {
+    /* A network that has gone dead ends neither connection by itself. */
+    if (!client->endpoint.home && tf_watcher_hears(client))
+        tf_channel_drop(&client->calls, client->calls.pipe);
     tf_channel_drop(&client->events, client->events.pipe);
     tf_watcher_note_break(client);
-    clear_doubts(client);
+    clear_doubts(client, 0);
     client->watcher.silence_us = tf_deadline_us(TF_SILENCE_MS);
 }
 
@@ -165,7 +166,7 @@ static void *watcher_main(void *argument)
         else if (!client->board.wanted_count && !watcher->doorbells)
             rest(client);
         else if (client->board.doubtful && tf_watcher_hears(client))
-            clear_doubts(client);
+            clear_doubts(client, 0);
         else if (now_us >= watcher->silence_us)
             take_silence(client);
         else if (now_us >= redial_us)

@@ -34,7 +34,6 @@ typedef struct tf_watcher {
     uint64_t number;
     int64_t silence_us; /* when the next event is overdue */
     Tf__Event__Farewell farewell;
-    uint64_t stopped_instance; /* said that it stops */
 } tf_watcher;
 
 /* With the lock held. Does nothing if the watcher runs. */

@@ -214,7 +214,9 @@ tf_status tf_submit_many(tf_client *client, const tf_task_spec *specs, size_t co
                          tf_future **futures, tf_status *statuses);
 
 /* Returns before the task is stored. Tasks submitted this way keep their order and share requests.
- * A refusal resolves the future with that status. Waits only while much is still unsent. */
+ * A refusal resolves the future with that status. Waits only while much is still unsent.
+ * The directory and environment are those of this call, but the umask and limits are read once for
+ * a request: call tf_flush() before changing them. */
 tf_status tf_submit_async(tf_client *client, const tf_task_spec *spec, tf_future **future);
 
 /* Waits until every earlier tf_submit_async() has its answer. Returns the first refusal since the
@@ -322,7 +324,7 @@ tf_status tf_output_read(tf_client *client, uint64_t task, const tf_output_optio
                          tf_output_sink *sink, void *user);
 
 /* Follows all the output of a future's task from its first attempt or, if it was joined, from its
- * latest, and resolves the future. */
+ * latest, and resolves the future. After TF_TIMED_OUT, the next call goes on from there. */
 tf_status tf_future_follow(tf_future *future, int64_t timeout_ms, tf_output_sink *sink, void *user);
 
 /* The output so far of many tasks, task by task, in few requests. */
