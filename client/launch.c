@@ -16,6 +16,9 @@
 #include "failure.h"
 #include "home.h"
 
+/* The server has looked at the home and will not serve it. */
+enum { EXIT_REFUSED = 125 };
+
 static const char server_name[] = "tf-server";
 
 static bool found_near(const char *file, const char *folder, char path[PATH_MAX])
@@ -80,7 +83,8 @@ static bool read_to_end(int fd, int64_t deadline_us, char text[TF_MESSAGE_SIZE])
     return got == 0;
 }
 
-static tf_status await_start(const char *home, pid_t pid, int error_fd, int64_t deadline_us)
+static tf_status await_start(const char *home, pid_t pid, int error_fd, int64_t deadline_us,
+                             tf_absence *absence)
 {
     char cause[TF_MESSAGE_SIZE];
     int result = 0;
@@ -95,6 +99,8 @@ static tf_status await_start(const char *home, pid_t pid, int error_fd, int64_t 
     /* A program that ignores SIGCHLD, or reaps every child, leaves only the message to go by. */
     if (reaped < 0 ? !*cause : result == 0)
         return TF_OK;
+    if (WIFEXITED(result) && WEXITSTATUS(result) == EXIT_REFUSED)
+        *absence = TF_ABSENCE_LASTING;
     return tf_fail(TF_NO_SERVER, "cannot start a server for %s: %s", home,
                    *cause ? cause : "it ended without a message");
 }
@@ -118,7 +124,7 @@ tf_status tf_launch_server(const tf_endpoint *endpoint, int64_t deadline_us, tf_
         errno = error;
         tf_fail_errno("no server is running at %s, and %s cannot be run", endpoint->home, program);
     } else {
-        status = await_start(endpoint->home, pid, errors[0], deadline_us);
+        status = await_start(endpoint->home, pid, errors[0], deadline_us, absence);
     }
     close(errors[0]);
     return status;
