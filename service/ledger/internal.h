@@ -180,6 +180,8 @@ void tf_context_release(tf_ledger *ledger, tf_shared_context *context);
 
 /* ---- outcome.c: the state table's effects ---- */
 
+/* The pause after that many attempts, before jitter. */
+uint64_t tf_outcome_backoff_ms(const Tf__TaskSpec *spec, uint32_t attempts);
 void tf_outcome_record(tf_ledger *ledger, const tf_change *change);
 void tf_outcome_cancel(tf_ledger *ledger, tf_live_task *task, uint64_t grace_ms);
 void tf_outcome_skip(tf_ledger *ledger, tf_live_task *task, tf_ended cause);

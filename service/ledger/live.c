@@ -3,6 +3,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "base/thread.h"
 #include "ledger/internal.h"
 #include "pool/resources.h"
 
@@ -24,10 +25,21 @@ tf_live_task *tf_live_find_taken(const tf_ledger *ledger, uint64_t id)
     return taken ? task : NULL;
 }
 
+/* No more than the whole pause, should the wall clock have been set back since it was stored. */
+static int64_t time_left_us(const tf_task_row *row, const Tf__TaskSpec *spec)
+{
+    if (!row->not_before_us)
+        return 0;
+    const int64_t whole_us =
+        row->earlier_attempts ? (int64_t)tf_outcome_backoff_ms(spec, row->earlier_attempts) * 1250
+                              : row->not_before_us - row->submitted_at_us;
+    return tf_earlier(row->not_before_us - tf_wall_us(), whole_us);
+}
+
 tf_live_task *tf_live_add(tf_ledger *ledger, tf_ledger_queue *queue, const tf_task_row *row,
                           const Tf__TaskSpec *spec, tf_shared_context *context)
 {
-    const int64_t left_us = row->not_before_us ? row->not_before_us - tf_wall_us() : 0;
+    const int64_t left_us = time_left_us(row, spec);
     tf_live_task *task = tf_need(malloc(sizeof *task + row->packed_spec.len));
     *task = (tf_live_task){
         .job = {.id = row->id, .demand = tf_demand_new(ledger->pool, spec->use, spec->n_use)},

@@ -52,17 +52,21 @@ static void publish(tf_ledger *ledger, tf_touch *touch, const occasion *what)
         tf_batch_count_end(ledger, task->batch, task->facts.state);
 }
 
-/* Doubles with each attempt, and adds up to a quarter so that tasks that failed together do not
- * return together. */
+uint64_t tf_outcome_backoff_ms(const Tf__TaskSpec *spec, uint32_t attempts)
+{
+    uint64_t ms = spec->backoff_case ? spec->backoff_ms : TF_DEFAULT_BACKOFF_MS;
+    for (uint32_t i = 1; i < attempts && ms && ms < LONGEST_BACKOFF_MS; i++)
+        ms = ms * 2 < LONGEST_BACKOFF_MS ? ms * 2 : LONGEST_BACKOFF_MS;
+    return ms;
+}
+
+/* Up to a quarter more, so that tasks that failed together do not return together. */
 static int64_t backoff_us(tf_ledger *ledger, const tf_live_task *task)
 {
     const Tf__TaskSpec *spec = tf_store_unpack_spec(
         ledger->store, tf_bytes_of(task->spec, task->spec_size), &ledger->transaction.arena);
-    const uint64_t first_ms = spec->backoff_case ? spec->backoff_ms : TF_DEFAULT_BACKOFF_MS;
-    uint64_t ms = first_ms;
-    for (uint32_t i = 1; i < task->facts.earlier_attempts && ms && ms < LONGEST_BACKOFF_MS; i++)
-        ms = ms * 2 < LONGEST_BACKOFF_MS ? ms * 2 : LONGEST_BACKOFF_MS;
-    return (int64_t)(ms * (1000 + arc4random_uniform(250)));
+    return (int64_t)(tf_outcome_backoff_ms(spec, task->facts.earlier_attempts) *
+                     (1000 + arc4random_uniform(250)));
 }
 
 static void back_off(tf_ledger *ledger, tf_live_task *task, const tf_change *change)

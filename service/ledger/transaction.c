@@ -149,6 +149,10 @@ static void recover_from(tf_ledger *ledger, tf_store_failure failure, tf_change 
     while (changes) {
         tf_change *change = changes;
         DL_DELETE(changes, change);
+        /* If this output is what filled the disk, it can be pruned only once its task has ended. */
+        if (change->result.stdout_bytes + change->result.stderr_bytes >
+            change->out.len + change->err.len)
+            tf_store_release_reserve(ledger->store, false);
         tf_change **list = !change->call                      ? &ledger->kept
                            : change->call->route->frees_space ? &freeing
                                                               : &refused;
@@ -156,7 +160,7 @@ static void recover_from(tf_ledger *ledger, tf_store_failure failure, tf_change 
     }
     bool in_doubt = failure == TF_STORE_IN_DOUBT;
     if (freeing) {
-        tf_store_release_reserve(ledger->store);
+        tf_store_release_reserve(ledger->store, true);
         ledger->transaction.on_reserve = true;
         failure = try_commit(ledger, freeing);
         ledger->transaction.on_reserve = false;

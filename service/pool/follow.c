@@ -2,6 +2,7 @@
  * started it. The journal and its lock then decide what became of each task, and stops go through
  * a file. */
 #include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -20,13 +21,17 @@ typedef struct follower {
     bool noted;
 } follower;
 
+static bool is_on_this_host(const follower *self)
+{
+    const Tf__Hello *hello = self->view.hello;
+    return hello && hello->pid &&
+           strcmp(hello->boot_id, self->worker->pool->options.host.boot_id) == 0;
+}
+
 /* On another host it is the runner's guardian that keeps the lock until the processes are gone. */
 static bool leftovers_are_dead(const follower *self, const Tf__Started *started)
 {
-    const Tf__Hello *hello = self->view.hello;
-    if (!hello || strcmp(hello->boot_id, self->worker->pool->options.host.boot_id) != 0)
-        return true;
-    return tf_session_kill((pid_t)started->pid, started->at_boottime_ns);
+    return !is_on_this_host(self) || tf_session_kill((pid_t)started->pid, started->at_boottime_ns);
 }
 
 /* The change that ends the task's stay with this worker, or NULL while that is open. */
@@ -71,8 +76,9 @@ static bool write_stops(const char *journal, const Tf__Order *order)
     return written;
 }
 
-static void forward_stops(tf_worker *worker)
+static void forward_stops(const follower *self)
 {
+    tf_worker *worker = self->worker;
     tf_arena arena = {0};
     Tf__Order order = TF__ORDER__INIT;
     tf_pool_enter(worker->pool);
@@ -83,6 +89,8 @@ static void forward_stops(tf_worker *worker)
         tf_held_repeat_stops(worker);
         tf_pool_leave(worker->pool);
     }
+    if (order.n_stops && self->view.locked && is_on_this_host(self))
+        kill((pid_t)self->view.hello->pid, SIGCONT);
     tf_arena_free(&arena);
 }
 
@@ -103,7 +111,7 @@ static void look(follower *self)
         tf_doorbell_ring(worker->doorbell);
     }
     tf_worker_post(worker, TF_AT_ONCE);
-    forward_stops(worker);
+    forward_stops(self);
 }
 
 bool tf_worker_follow(tf_worker *worker)

@@ -10,7 +10,7 @@ typedef struct tf_statement {
     UT_hash_handle hh;
 } tf_statement;
 
-static void fail(tf_store *store, int code)
+void tf_sql_fail(tf_store *store, int code)
 {
     if (store->failure)
         return;
@@ -39,7 +39,7 @@ static sqlite3_stmt *prepare(tf_store *store, const char *sql)
     const int code =
         sqlite3_prepare_v3(store->db, sql, -1, SQLITE_PREPARE_PERSISTENT, &prepared, NULL);
     if (code != SQLITE_OK) {
-        fail(store, code);
+        tf_sql_fail(store, code);
         return NULL;
     }
     statement = tf_alloc(sizeof *statement);
@@ -72,7 +72,7 @@ bool tf_sql_next(tf_store *store, sqlite3_stmt *rows)
     if (code == SQLITE_ROW)
         return true;
     if (code != SQLITE_DONE)
-        fail(store, code);
+        tf_sql_fail(store, code);
     tf_sql_done(rows);
     return false;
 }
@@ -110,7 +110,7 @@ void tf_sql_script(tf_store *store, const char *sql)
 {
     const int code = store->failure ? SQLITE_OK : sqlite3_exec(store->db, sql, NULL, NULL, NULL);
     if (code != SQLITE_OK)
-        fail(store, code);
+        tf_sql_fail(store, code);
 }
 
 void tf_sql_forget_statements(tf_store *store)

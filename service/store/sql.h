@@ -47,6 +47,7 @@ int64_t tf_sql_number(tf_store *store, const char *sql, const tf_sql_value *valu
 /* Runs statements that are not worth keeping. */
 void tf_sql_script(tf_store *store, const char *sql);
 
+void tf_sql_fail(tf_store *store, int code);
 void tf_sql_forget_statements(tf_store *store);
 void tf_sql_begin(tf_store *store);
 

@@ -46,8 +46,9 @@ static tf_store *connect_to(bool writer)
     store->writer = writer;
     const int flags = SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_EXRESCODE | SQLITE_OPEN_READWRITE |
                       (writer ? SQLITE_OPEN_CREATE : 0);
-    if (sqlite3_open_v2(TF_HOME_STORE, &store->db, flags, relative_vfs()) != SQLITE_OK)
-        tf_store_fail(store, sqlite3_errmsg(store->db));
+    const int code = sqlite3_open_v2(TF_HOME_STORE, &store->db, flags, relative_vfs());
+    if (code != SQLITE_OK)
+        tf_sql_fail(store, code);
     /* Closing must not write: the store may be one that is being refused. */
     sqlite3_db_config(tf_need(store->db), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
     sqlite3_busy_timeout(store->db, 1000);
@@ -168,20 +169,23 @@ void tf_store_keep_reserve(tf_store *store)
     if (store->has_reserve)
         return;
     const int fd = open(TF_HOME_RESERVE, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    const off_t size = lseek(fd, 0, SEEK_END);
     const int error = fd < 0 ? errno : posix_fallocate(fd, 0, RESERVE_BYTES);
+    if (fd >= 0 && error)
+        (void)!ftruncate(fd, size);
     if (fd >= 0)
         close(fd);
     store->has_reserve = error == 0;
-    if (error) {
-        unlink(TF_HOME_RESERVE);
+    if (error)
         tf_store_fail(store, error == ENOSPC ? "no space left: the disk is full" : strerror(error));
-    }
 }
 
-void tf_store_release_reserve(tf_store *store)
+void tf_store_release_reserve(tf_store *store, bool all)
 {
     store->has_reserve = false;
-    unlink(TF_HOME_RESERVE);
+    struct stat info;
+    if (stat(TF_HOME_RESERVE, &info) == 0 && (all || info.st_size > RESERVE_BYTES / 2))
+        (void)!truncate(TF_HOME_RESERVE, all ? 0 : RESERVE_BYTES / 2);
 }
 
 void tf_store_shrink(tf_store *store, uint32_t most_bytes)

@@ -43,9 +43,9 @@ bool tf_store_has_failed(const tf_store *store);
 const char *tf_store_error(const tf_store *store);
 
 /* The reserve is a file that holds back some disk space for the commits that free more. Keeping it
- * fails the store if there is no room for it. */
+ * fails the store if there is no room for it. Releasing less than all leaves half. */
 void tf_store_keep_reserve(tf_store *store);
-void tf_store_release_reserve(tf_store *store);
+void tf_store_release_reserve(tf_store *store, bool all);
 
 /* Within a transaction: gives free pages back, all of them for 0. After its commit: empties the
  * log, which still holds what was erased. */
