@@ -6,6 +6,7 @@
 #include "complete.h"
 #include "help.h"
 
+#include <malloc.h>
 #include <string.h>
 
 static bool is_help(const char *word)
@@ -15,6 +16,9 @@ static bool is_help(const char *word)
 
 static int run_command(const cli_command *command, int argc, char **argv)
 {
+    /* Setting up a heap for each thread costs a short command more than it saves. */
+    if (command != &cli_map_command)
+        mallopt(M_ARENA_MAX, 1);
     cli_report_command(command->name);
     cli_args args;
     cli_parse(command, argc, argv, &args);
