@@ -85,6 +85,8 @@ TEST(an_unknown_name_exits_125_and_is_named)
         {"logs batch:99", "99"},
         {"list --queue nowhere", "nowhere"},
         {"list --batch 99", "99"},
+        {"watch --since 99", "99"},
+        {"watch --queue nowhere", "nowhere"},
         {"cancel 99", "99"},
         {"retry 99", "99"},
         {"prune 99", "99"},
@@ -105,6 +107,14 @@ TEST(options_end_at_the_first_word_of_the_command)
     assert_string_equal(sh_ok("tf-cli run --label=x printf '%%s ' --json -h -- 1"),
                         "--json -h -- 1 ");
     assert_int_equal(field_int(parse_json(sh_ok("tf-cli status 1 --json")), "id"), 1);
+}
+
+TEST(a_digit_is_an_option_only_where_the_command_has_it)
+{
+    assert_string_equal(sh_ok("printf 'a\\0b\\0' | tf-cli map -0k echo"), "a\nb\n");
+    const char *id = submit("--delay 1h -- true");
+    sh_ok("tf-cli priority %s -05", id);
+    assert_int_equal(field_int(status_of(id), "priority"), -5);
 }
 
 TEST(version_is_the_librarys)
@@ -157,6 +167,7 @@ int main(int argc, char **argv)
         CASE(wrong_usage_exits_2_names_the_cause_and_starts_no_server),
         CASE(an_unknown_name_exits_125_and_is_named),
         CASE(options_end_at_the_first_word_of_the_command),
+        CASE(a_digit_is_an_option_only_where_the_command_has_it),
         CASE(version_is_the_librarys),
         CASE(an_error_message_holds_no_control_code),
         CASE(a_full_or_closed_output_is_an_error),

@@ -45,12 +45,26 @@ static tf_status next(tf_subscription *subscription, const tf_task **task)
     return cli_flush() ? tf_subscription_next(subscription, TF_FOREVER, task) : TF_STOPPED;
 }
 
+/* A SEQ from another home would hide every completion up to that number. */
+static int check_since(uint64_t seq)
+{
+    tf_stats *stats = NULL;
+    int exit_code = cli_check(tf_stats_get(cli_client(), &stats));
+    if (exit_code == CLI_EXIT_OK && seq > stats->seq)
+        exit_code = cli_error("there is no completion %" PRIu64 "; the latest is %" PRIu64, seq,
+                              stats->seq);
+    tf_stats_free(stats);
+    return exit_code;
+}
+
 static int run(const cli_args *args)
 {
     tf_subscribe_options options = {.queue = cli_text(args, &cli_only_queue_option),
                                     .replay = cli_given(args, &since),
                                     .since_seq = (uint64_t)cli_number(args, &since, 0)};
     bool (*print)(const tf_task *) = cli_given(args, &cli_json_option) ? print_json : print_line;
+    if (options.since_seq > 0 && check_since(options.since_seq) != CLI_EXIT_OK)
+        return CLI_EXIT_ERROR;
     tf_subscription *subscription = NULL;
     tf_status status = tf_subscribe(cli_client(), &options, &subscription);
     if (status != TF_OK)

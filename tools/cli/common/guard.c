@@ -129,7 +129,7 @@ static void start_thread(void)
     guard.tripped_fd = eventfd(0, EFD_CLOEXEC);
     sem_init(&guard.named, 0, 0);
     sem_init(&guard.cancelled, 0, 0);
-    pthread_t thread;
+    pthread_t thread = 0;
     int error = guard.tripped_fd < 0 ? errno : pthread_create(&thread, NULL, guard_main, NULL);
     if (error)
         cli_quit(cli_error("cannot watch for signals: %s", strerror(error)));

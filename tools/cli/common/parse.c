@@ -125,10 +125,11 @@ static const cli_option *next_option(const cli_command *command, const getopt_ta
     cli_usage_error("--%s %s", option->name, code == ':' ? "needs a value" : "takes no value");
 }
 
-/* A negative number is an operand. */
-static bool is_option(const char *word)
+/* A negative number is an operand, unless the command has an option such as -0. */
+static bool is_option(const getopt_tables *tables, const char *word)
 {
-    return word[0] == '-' && word[1] && !isdigit((unsigned char)word[1]);
+    return word[0] == '-' && word[1] &&
+           (!isdigit((unsigned char)word[1]) || strchr(tables->letters, word[1]));
 }
 
 static void check_operands(const cli_args *args)
@@ -150,7 +151,7 @@ static size_t most_values(int argc, char **argv)
 {
     size_t count = 0;
     for (int i = 1; i < argc; i++)
-        if (is_option(argv[i]))
+        if (argv[i][0] == '-')
             count += argv[i][1] == '-' ? 1 : strlen(argv[i]);
     return count;
 }
@@ -168,7 +169,7 @@ void cli_parse(const cli_command *command, int argc, char **argv, cli_args *args
         if (!options_ended && strcmp(argv[optind], "--") == 0) {
             options_ended = true;
             optind++;
-        } else if (!options_ended && is_option(argv[optind])) {
+        } else if (!options_ended && is_option(&tables, argv[optind])) {
             const cli_option *option = next_option(command, &tables, argc, argv);
             values[args->value_count++] = read_value(option, option->kind ? optarg : "");
             if (option == &cli_help_option)
