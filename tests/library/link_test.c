@@ -1,0 +1,209 @@
+/* What the library does when events and replies are lost, late or never needed. */
+#include "helpers.h"
+#include "relay.h"
+
+#include <signal.h>
+
+static relay *relay_to_server(uint32_t call_timeout_ms)
+{
+    client();
+    return relay_start(call_timeout_ms);
+}
+
+/* A future for a held task, whose client has asked about it and now relies on events alone. */
+static tf_future *watched_future(relay *link, const char *gate)
+{
+    gate_create(gate);
+    tf_future *future = submit_with(link->client, SPEC(.argv = ARGV("hold", gate, "7")));
+    const int replies = link->replies;
+    assert_status(tf_future_wait(future, 0, NULL), TF_TIMED_OUT);
+    WAIT_UNTIL(link->replies > replies);
+    return future;
+}
+
+static void assert_exit_7(tf_future *future)
+{
+    assert_int_equal(assert_ends(future, TF_FAILED, TF_REASON_EXIT)->exit_code, 7);
+}
+
+TEST(a_future_resolves_though_its_event_was_dropped)
+{
+    relay *link = relay_to_server(0);
+    tf_future *future = watched_future(link, "g");
+    link->completions_to_drop = 1;
+    gate_open("g");
+    assert_exit_7(future);
+    assert_int_equal(link->completions_dropped, 1);
+    assert_int_equal(link->completions_passed, 0);
+}
+
+TEST(a_future_resolves_when_events_fall_silent)
+{
+    relay *link = relay_to_server(0);
+    tf_future *future = watched_future(link, "g");
+    link->mute_events = true;
+    gate_open("g");
+    assert_exit_7(future);
+    assert_int_equal(link->completions_passed, 0);
+}
+
+TEST(a_subscription_misses_nothing_though_events_are_dropped)
+{
+    relay *link = relay_to_server(0);
+    tf_subscription *subscription = NULL;
+    assert_ok(tf_subscribe(link->client, NULL, &subscription));
+    WAIT_UNTIL(link->beats_passed > 0);
+    link->completions_to_drop = 2;
+    for (int i = 0; i < 3; i++)
+        assert_succeeds(SUBMIT(.argv = ARGV("true")));
+    for (uint64_t seq = 1; seq <= 3; seq++) {
+        const tf_task *task = NULL;
+        assert_ok(tf_subscription_next(subscription, PATIENCE_MS, &task));
+        assert_int_equal(task->seq, seq);
+    }
+    assert_int_equal(link->completions_dropped, 2);
+    tf_subscription_close(subscription);
+}
+
+TEST(a_waiting_client_does_not_poll_a_healthy_server)
+{
+    relay *link = relay_to_server(0);
+    tf_future *future = watched_future(link, "g");
+    const int requests = link->requests;
+    const int beats = link->beats_passed;
+    WAIT_UNTIL(link->beats_passed > beats);
+    gate_open("g");
+    assert_exit_7(future);
+    assert_int_equal(link->requests, requests);
+}
+
+TEST(a_completion_may_overtake_the_answer_to_its_submission)
+{
+    relay *link = relay_to_server(0);
+    watched_future(link, "g");
+    assert_ok(tf_queue_set(client(), "other", &(tf_queue_options){.workers = 1}));
+    const int replies = link->replies;
+    link->delay_replies = true;
+    tf_future **future = futures_for(1);
+    assert_ok(tf_submit_async(link->client, SPEC(.argv = ARGV("true"), .queue = "other"), future));
+    WAIT_UNTIL(link->replies > replies && link->completions_passed == 1);
+    assert_status(tf_future_wait(*future, 50, NULL), TF_TIMED_OUT);
+    link->delay_replies = false;
+    assert_succeeds(*future);
+    gate_open("g");
+}
+
+TEST(submitting_following_and_opening_a_finished_task_need_no_events)
+{
+    relay *link = relay_to_server(0);
+    assert_int_equal(link->requests, 0);
+    tf_future *future = submit_with(link->client, TRUE_SPEC);
+    assert_ok(tf_future_follow(future, PATIENCE_MS, collect, new_collected()));
+    assert_succeeds(future);
+    assert_succeeds(open_with(link->client, ref_to(future)));
+    assert_int_equal(link->requests, 3);
+    assert_int_equal(link->event_connections, 0);
+}
+
+TEST(a_submission_whose_reply_was_lost_is_not_doubled)
+{
+    relay *link = relay_to_server(0);
+    link->replies_to_cut = 2;
+    tf_future *future =
+        submit_with(link->client, SPEC(.argv = ARGV("echo >> runs"), .shell = true));
+    assert_int_equal(link->requests, 3);
+    assert_succeeds(future);
+    assert_ok(tf_wait_all(client(), NULL, PATIENCE_MS, NULL));
+    assert_int_equal(file_lines("runs"), 1);
+}
+
+TEST(a_repeated_answer_for_a_finished_key_still_resolves)
+{
+    relay *link = relay_to_server(0);
+    const tf_task_spec *keyed = SPEC(.argv = ARGV("true"), .key = "k");
+    assert_succeeds(submit_spec(keyed));
+    tf_future *watched = watched_future(link, "g");
+    tf_task_spec *specs = copies_of(keyed, 2);
+    specs[1].key = "new";
+    tf_future **futures = futures_for(2);
+    link->replies_to_cut = 1;
+    assert_ok(tf_submit_many(link->client, specs, 2, futures, NULL));
+    assert_true(tf_future_receipt(futures[0]).joined);
+    assert_succeeds(futures[0]);
+    gate_open("g");
+    assert_exit_7(watched);
+}
+
+TEST(with_no_answer_a_change_is_unknown_and_a_look_finds_no_server)
+{
+    relay *link = relay_to_server(200);
+    link->mute_replies = true;
+    assert_status(tf_submit(link->client, TRUE_SPEC, NULL), TF_OUTCOME_UNKNOWN);
+    assert_contains(tf_last_error(), "may or may not be stored");
+    tf_stats *stats = NULL;
+    assert_status(tf_stats_get(link->client, &stats), TF_NO_SERVER);
+    assert_status(tf_wait_key(link->client, "k", TF_FOREVER), TF_NO_SERVER);
+}
+
+TEST(a_long_wait_outlasts_the_call_timeout)
+{
+    relay *link = relay_to_server(1500);
+    assert_status(tf_wait_key(link->client, "k", 1700), TF_TIMED_OUT);
+    assert_in_range(link->requests, 2, 5);
+}
+
+TEST(a_frozen_server_does_not_hold_up_connecting)
+{
+    const pid_t server = job_pid(server_start(""));
+    kill(server, SIGSTOP);
+    WAIT_UNTIL(contains(file_text(text("/proc/%d/stat", server)), ") T "));
+    tf_client *other = NULL;
+    const tf_status status = tf_connect(&(tf_client_options){.call_timeout_ms = 100}, &other);
+    kill(server, SIGCONT);
+    assert_status(status, TF_NO_SERVER);
+    assert_contains(tf_last_error(), "does not answer");
+}
+
+TEST(an_idle_client_keeps_its_batch_across_a_crash)
+{
+    tf_client *owner = client_with(NULL);
+    tf_batch batch;
+    assert_ok(tf_batch_open(owner, 0, &batch));
+    server_crash_and_recover();
+    assert_ok(tf_submit(owner, SPEC(.argv = ARGV("true"), .batch = batch.id), NULL));
+    assert_ok(tf_batch_close(owner, batch.id));
+    assert_ok(tf_batch_wait(owner, batch.id, PATIENCE_MS, &batch));
+    assert_int_equal(batch.phase, TF_BATCH_CLOSED);
+    assert_int_equal(batch.records, 1);
+}
+
+TEST(an_idle_client_claims_its_batch_on_a_new_connection)
+{
+    relay *link = relay_to_server(0);
+    tf_batch batch;
+    assert_ok(tf_batch_open(link->client, 0, &batch));
+    link->replies_to_cut = 1;
+    assert_ok(tf_batch_get(link->client, batch.id, &batch));
+    /* The server abandons a batch a second after its connection has ended. */
+    assert_status(tf_batch_wait(client(), batch.id, 1500, &batch), TF_TIMED_OUT);
+}
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(a_future_resolves_though_its_event_was_dropped),
+        CASE(a_future_resolves_when_events_fall_silent),
+        CASE(a_subscription_misses_nothing_though_events_are_dropped),
+        CASE(a_waiting_client_does_not_poll_a_healthy_server),
+        CASE(a_completion_may_overtake_the_answer_to_its_submission),
+        CASE(submitting_following_and_opening_a_finished_task_need_no_events),
+        CASE(a_submission_whose_reply_was_lost_is_not_doubled),
+        CASE(a_repeated_answer_for_a_finished_key_still_resolves),
+        CASE(with_no_answer_a_change_is_unknown_and_a_look_finds_no_server),
+        CASE(a_long_wait_outlasts_the_call_timeout),
+        CASE(a_frozen_server_does_not_hold_up_connecting),
+        CASE(an_idle_client_keeps_its_batch_across_a_crash),
+        CASE(an_idle_client_claims_its_batch_on_a_new_connection),
+    };
+    return RUN_TESTS(tests, argc, argv);
+}

@@ -1,0 +1,220 @@
+/* Waiting while the server crashes, restarts or is shut down. */
+#include "helpers.h"
+
+#include <stdlib.h>
+
+#include "home.h"
+
+static const tf_shutdown_options finish_running = {.mode = TF_SHUTDOWN_FINISH_RUNNING};
+
+/* One task, waited for in each way by a client of its own. */
+typedef struct {
+    tf_future *future;
+    tf_future *followed;
+    tf_client *awaiting;
+    tf_subscription *subscription;
+    collected *output;
+    background *follow;
+    background *await;
+} waiters;
+
+static tf_status follow(void *argument)
+{
+    waiters *all = argument;
+    return tf_future_follow(all->followed, PATIENCE_MS, collect, all->output);
+}
+
+static tf_status await_all(void *argument)
+{
+    return tf_wait_all(((waiters *)argument)->awaiting, NULL, PATIENCE_MS, NULL);
+}
+
+static void close_subscription(void *subscription)
+{
+    tf_subscription_close(subscription);
+}
+
+static waiters *wait_in_every_way(tf_future *submitted)
+{
+    waiters *all = keep(calloc(1, sizeof *all));
+    all->future = open_with(client_with(NULL), ref_to(submitted));
+    assert_status(tf_future_wait(all->future, 0, NULL), TF_TIMED_OUT);
+    all->followed = open_with(client_with(NULL), ref_to(submitted));
+    all->output = new_collected();
+    all->awaiting = client_with(NULL);
+    assert_ok(tf_subscribe(client_with(NULL), NULL, &all->subscription));
+    defer(close_subscription, all->subscription);
+    all->follow = in_background(follow, all);
+    all->await = in_background(await_all, all);
+    return all;
+}
+
+static void assert_all_see_success(waiters *all)
+{
+    assert_succeeds(all->future);
+    assert_ok(background_status(all->follow));
+    assert_string_equal(all->output->out, "before\nafter\n");
+    assert_ok(background_status(all->await));
+    const tf_task *task = NULL;
+    assert_ok(tf_subscription_next(all->subscription, PATIENCE_MS, &task));
+    assert_int_equal(task->id, tf_future_id(all->future));
+}
+
+static waiters *wait_for_a_running_task(void)
+{
+    gate_create("g");
+    waiters *all = wait_in_every_way(submit_sh("echo before; hold g; echo after"));
+    gate_await("g", 1);
+    return all;
+}
+
+TEST(waiters_bring_a_crashed_server_back)
+{
+    waiters *all = wait_for_a_running_task();
+    server_crash_and_recover();
+    gate_open("g");
+    assert_all_see_success(all);
+}
+
+static void restart_under_waiters(void)
+{
+    waiters *all = wait_for_a_running_task();
+    const int64_t started_at_us = stats_now()->started_at_us;
+    assert_ok(tf_restart(client()));
+    assert_true(stats_now()->started_at_us > started_at_us);
+    gate_open("g");
+    assert_all_see_success(all);
+}
+
+TEST(waiters_carry_on_across_the_restart_of_a_background_server)
+{
+    restart_under_waiters();
+}
+
+TEST(a_foreground_server_is_left_to_restart_itself)
+{
+    const pid_t server = job_pid(server_start(""));
+    restart_under_waiters();
+    assert_int_equal(server_pid(), server);
+}
+
+TEST(waiters_get_the_last_results_of_a_server_that_drains)
+{
+    waiters *all = wait_for_a_running_task();
+    const pid_t server = server_pid();
+    assert_status(tf_shutdown(client(), NULL, 0), TF_TIMED_OUT);
+    assert_true(stats_now()->stopping);
+    gate_open("g");
+    assert_all_see_success(all);
+    const tf_task *task = NULL;
+    assert_status(tf_subscription_next(all->subscription, PATIENCE_MS, &task), TF_SHUTTING_DOWN);
+    assert_ok(tf_shutdown(client(), NULL, PATIENCE_MS));
+    assert_false(process_alive(server));
+}
+
+/* Two tasks that wait behind a running one, on a server that stops once that is let go. */
+static void leave_stored(tf_future *stored[2])
+{
+    gate_create("g");
+    assert_ok(tf_queue_set(client(), "default", &(tf_queue_options){.workers = 1}));
+    SUBMIT(.argv = ARGV("hold", "g"));
+    for (size_t i = 0; i < 2; i++)
+        stored[i] = SUBMIT(.argv = ARGV("touch", "ran"));
+    gate_await("g", 1);
+    assert_status(tf_shutdown(client_with(NULL), &finish_running, 0), TF_TIMED_OUT);
+}
+
+TEST(waiters_for_a_task_left_stored_end_and_do_not_start_it)
+{
+    tf_future *stored[2];
+    leave_stored(stored);
+    const pid_t server = server_pid();
+    waiters *all = wait_in_every_way(stored[0]);
+    assert_status(tf_future_wait(stored[0], 100, NULL), TF_TIMED_OUT);
+    gate_open("g");
+    assert_status(tf_future_wait(stored[0], PATIENCE_MS, NULL), TF_ON_HOLD);
+    assert_contains(tf_last_error(), "stay stored");
+    assert_status(tf_future_wait(all->future, PATIENCE_MS, NULL), TF_ON_HOLD);
+    assert_status(background_status(all->follow), TF_ON_HOLD);
+    assert_status(background_status(all->await), TF_ON_HOLD);
+    WAIT_UNTIL(!process_alive(server));
+    assert_status(tf_future_wait(stored[1], PATIENCE_MS, NULL), TF_ON_HOLD);
+    assert_false(file_exists("ran"));
+}
+
+TEST(looking_leaves_tasks_on_hold_and_waiting_runs_them)
+{
+    tf_future *stored[2];
+    leave_stored(stored);
+    const pid_t server = server_pid();
+    gate_open("g");
+    WAIT_UNTIL(!process_alive(server));
+    tf_future *reopened = open_with(client(), ref_to(stored[0]));
+    const tf_ref second = ref_to(stored[1]);
+    assert_ok(tf_cancel(client(), &(tf_selection){.refs = &second, .count = 1}, NULL, NULL));
+    tf_subscription *passive = NULL;
+    assert_ok(tf_subscribe(client(), &(tf_subscribe_options){.passive = true}, &passive));
+    defer(close_subscription, passive);
+    const tf_task *task = NULL;
+    assert_status(tf_subscription_next(passive, 50, &task), TF_TIMED_OUT);
+    assert_true(stats_now()->on_hold);
+    assert_false(file_exists("ran"));
+    assert_succeeds(reopened);
+    assert_true(file_exists("ran"));
+}
+
+TEST(a_waiter_that_missed_the_farewell_does_not_undo_the_shutdown)
+{
+    paused_queue("q", 1);
+    tf_client *waiter = client_with(NULL);
+    tf_future *future = submit_with(waiter, SPEC(.argv = ARGV("true"), .queue = "q"));
+    assert_status(tf_future_wait(future, 0, NULL), TF_TIMED_OUT);
+    assert_succeeds(submit_with(waiter, TRUE_SPEC));
+    /* This is all that a client sees of a shutdown whose last events were dropped. */
+    file_write(text("%s/%s", test_home(), TF_HOME_STOPPED), "");
+    server_kill();
+    assert_status(tf_future_wait(future, PATIENCE_MS, NULL), TF_ON_HOLD);
+    assert_true(stats_now()->on_hold);
+}
+
+TEST(asking_again_never_starts_a_server_or_stops_a_later_one)
+{
+    tf_client *stopper = client_with(NULL);
+    assert_ok(tf_shutdown(stopper, NULL, PATIENCE_MS));
+    assert_ok(tf_shutdown(stopper, NULL, PATIENCE_MS));
+    assert_int_equal(server_pid(), 0);
+    job *later = server_start("");
+    assert_ok(tf_shutdown(stopper, NULL, PATIENCE_MS));
+    assert_false(stats_now()->stopping);
+    /* Having used the later server, the client means that one. */
+    assert_succeeds(submit_with(stopper, TRUE_SPEC));
+    assert_ok(tf_shutdown(stopper, NULL, PATIENCE_MS));
+    assert_exit(job_wait(later), 0);
+}
+
+TEST(a_client_that_may_not_start_a_server_gives_up_on_a_lost_one)
+{
+    gate_create("g");
+    server_start("");
+    tf_client *meek = client_with(&(tf_client_options){.no_start = true, .call_timeout_ms = 1000});
+    tf_future *future = submit_with(meek, SPEC(.argv = ARGV("hold", "g")));
+    server_kill();
+    assert_status(tf_future_wait(future, PATIENCE_MS, NULL), TF_NO_SERVER);
+    assert_int_equal(server_pid(), 0);
+}
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(waiters_bring_a_crashed_server_back),
+        CASE(waiters_carry_on_across_the_restart_of_a_background_server),
+        CASE(a_foreground_server_is_left_to_restart_itself),
+        CASE(waiters_get_the_last_results_of_a_server_that_drains),
+        CASE(waiters_for_a_task_left_stored_end_and_do_not_start_it),
+        CASE(looking_leaves_tasks_on_hold_and_waiting_runs_them),
+        CASE(a_waiter_that_missed_the_farewell_does_not_undo_the_shutdown),
+        CASE(asking_again_never_starts_a_server_or_stops_a_later_one),
+        CASE(a_client_that_may_not_start_a_server_gives_up_on_a_lost_one),
+    };
+    return RUN_TESTS(tests, argc, argv);
+}
