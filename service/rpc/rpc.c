@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <nng/nng.h>
 #include <nng/protocol/pubsub0/pub.h>
 #include <nng/protocol/reqrep0/rep.h>
@@ -16,6 +17,11 @@ enum { EVENTS_QUEUED_PER_SUBSCRIBER = 256 };
  * over ours is let in, and told why it is refused. */
 #define MOST_RECEIVED_BYTES (TF_MAX_REQUEST_BYTES + 4 * TF_MIB)
 
+static const char *cause_of(int error)
+{
+    return error == NNG_ENOFILES ? strerror(EMFILE) : nng_strerror(error);
+}
+
 static bool listen_at(nng_socket socket, const char *url, const char *tls)
 {
     char cause[512] = "";
@@ -24,7 +30,7 @@ static bool listen_at(nng_socket socket, const char *url, const char *tls)
     if (!error && (!tls || tf_tls_configure_listener(listener, tls, cause, sizeof cause)) &&
         !(error = nng_listener_start(listener, 0)))
         return true;
-    tf_log("cannot listen at %s: %s", url, error ? nng_strerror(error) : cause);
+    tf_log("cannot listen at %s: %s", url, error ? cause_of(error) : cause);
     return false;
 }
 
@@ -52,7 +58,7 @@ static bool open_sockets(tf_rpc *rpc)
         (error = nng_socket_set_size(rpc->calls, NNG_OPT_RECVMAXSZ, MOST_RECEIVED_BYTES)) ||
         (error = nng_socket_set_size(*events, NNG_OPT_RECVMAXSZ, TF_KIB)) ||
         (error = nng_socket_set_int(*events, NNG_OPT_SENDBUF, EVENTS_QUEUED_PER_SUBSCRIBER))) {
-        tf_log("cannot open a socket: %s", nng_strerror(error));
+        tf_log("cannot open a socket: %s", cause_of(error));
         return false;
     }
     return tf_connections_watch(rpc, rpc->calls, false) && tf_connections_watch(rpc, *events, true);
