@@ -82,13 +82,22 @@ TEST(list_shows_a_screenful_on_a_terminal_and_everything_in_a_pipe)
 
 TEST(colour_appears_on_a_terminal_only)
 {
-    sh("tf-cli run -- false %s", repeated('x', 200));
+    sh("tf-cli run -- false");
     assert_lacks(sh_ok("TERM=xterm tf-cli list"), "\x1b");
     assert_contains(job_wait(job_on_terminal("NO_COLOR= TERM=xterm tf-cli list")).out,
                     "\x1b[31mfailed");
     const char *plain = job_wait(job_on_terminal("NO_COLOR=1 TERM=xterm tf-cli list")).out;
     assert_lacks(plain, "\x1b");
-    assert_int_equal(strlen(trimmed(lines_of(plain)[1])), 100);
+}
+
+TEST(a_row_fits_a_terminal_and_is_whole_in_a_pipe)
+{
+    const char *label = repeated('l', 60);
+    submit("--delay 1h --label %s -- echo %s", label, repeated('x', 200));
+    const char *row = lines_of(job_wait(job_on_terminal("NO_COLOR=1 tf-cli list")).out)[1];
+    assert_int_equal(strlen(trimmed(row)), 100);
+    assert_contains(row, "ll...  echo xxxxxxxxxxxxxxxx...");
+    assert_contains(sh_ok("tf-cli list"), text("%s  echo %s\n", label, repeated('x', 200)));
 }
 
 TEST(hostile_bytes_break_neither_json_nor_a_terminal)
@@ -147,6 +156,7 @@ int main(int argc, char **argv)
         CASE(list_filters_and_prints_oldest_first),
         CASE(list_shows_a_screenful_on_a_terminal_and_everything_in_a_pipe),
         CASE(colour_appears_on_a_terminal_only),
+        CASE(a_row_fits_a_terminal_and_is_whole_in_a_pipe),
         CASE(hostile_bytes_break_neither_json_nor_a_terminal),
         CASE(a_token_in_the_environment_is_shown_nowhere),
         CASE(watch_misses_and_repeats_nothing_across_a_restart),

@@ -94,6 +94,7 @@ TEST(run_passes_on_a_redirected_file_from_where_it_stands)
     assert_string_equal(
         sh_ok("while read -r line; do echo \"<$line>\"; tf-cli run -- cat; done < in"),
         "<a>\nb\nc\n<b>\nc\n<c>\n");
+    assert_string_equal(sh_ok("tf-cli run -- head -c 8 < /dev/urandom | wc -c"), "8\n");
     assert_string_equal(sh_ok("{ rm in; tf-cli run -- cat; } < in"), "a\nb\nc\n");
 }
 

@@ -5,15 +5,18 @@
 #include "common/report.h"
 
 #include <errno.h>
+#include <linux/major.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #define MAX_STORED_MIB 16
 #define MAX_STORED_BYTES ((size_t)MAX_STORED_MIB << 20)
+#define NULL_DEVICE_MINOR 3
 
 static void store(cli_task *task, FILE *file, const char *name)
 {
@@ -50,10 +53,18 @@ void cli_input_store(cli_task *task)
     }
 }
 
+/* Files, disks and the likes of /dev/urandom; not a terminal, a pipe or /dev/null. */
+static bool is_data(const struct stat *file)
+{
+    bool memory_device = S_ISCHR(file->st_mode) && major(file->st_rdev) == MEM_MAJOR;
+    return S_ISREG(file->st_mode) || S_ISBLK(file->st_mode) ||
+           (memory_device && minor(file->st_rdev) != NULL_DEVICE_MINOR);
+}
+
 void cli_input_pass_file(cli_task *task)
 {
     struct stat opened;
-    if (fstat(STDIN_FILENO, &opened) != 0 || !S_ISREG(opened.st_mode))
+    if (fstat(STDIN_FILENO, &opened) != 0 || !is_data(&opened))
         return;
     /* A here-document has no name, and a name would give a file from its start. */
     off_t offset = lseek(STDIN_FILENO, 0, SEEK_CUR);

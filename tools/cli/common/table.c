@@ -12,7 +12,9 @@
 #define GAP 2
 /* A wider cell is cut on a terminal, and elsewhere shifts the rest of its own row. */
 #define MAX_WIDTH 40
-#define MIN_LAST_WIDTH 16
+/* What a narrow terminal leaves of a wide column, and of the last. */
+#define MIN_WIDTH 12
+#define MIN_LAST_WIDTH 24
 #define CUT_MARK "..."
 
 struct cli_table {
@@ -58,22 +60,32 @@ static void print_cell(const cli_table *table, size_t index, const char *cell)
         cli_print("%*s%s%*s", before, "", cell, after, "");
 }
 
-static size_t room_for_last(const cli_table *table)
+/* Narrows the widest columns until the last one has its room, and returns that room. */
+static size_t fit_to_terminal(cli_table *table)
 {
-    size_t used = 0;
-    for (size_t i = 0; i + 1 < table->count; i++)
-        used += table->widths[i] + GAP;
-    size_t columns = table->terminal.columns;
-    return columns > used + MIN_LAST_WIDTH ? columns - used : MIN_LAST_WIDTH;
+    for (;;) {
+        size_t used = 0;
+        size_t widest = 0;
+        for (size_t i = 0; i + 1 < table->count; i++) {
+            used += table->widths[i] + GAP;
+            if (!table->columns[i].right && table->widths[i] > table->widths[widest])
+                widest = i;
+        }
+        size_t room = table->terminal.columns > used ? table->terminal.columns - used : 0;
+        if (room >= MIN_LAST_WIDTH || table->widths[widest] <= MIN_WIDTH)
+            return room > MIN_WIDTH ? room : MIN_WIDTH;
+        table->widths[widest]--;
+    }
 }
 
 static void print_held(cli_table *table)
 {
+    size_t last_width = table->terminal.present ? fit_to_terminal(table) : 0;
     for (size_t i = 0; i < table->held_rows * table->count; i++) {
         size_t index = i % table->count;
         bool last = index + 1 == table->count;
         if (table->terminal.present)
-            cut(table->held[i], last ? room_for_last(table) : MAX_WIDTH);
+            cut(table->held[i], last ? last_width : table->widths[index]);
         print_cell(table, index, table->held[i]);
         if (last)
             cli_print("\n");
