@@ -126,8 +126,8 @@ void tf_board_end(tf_future *future, tf_status status, const char *message)
 
 void tf_board_settle(tf_future *future, const Tf__Task *task)
 {
-    /* Who joined a key that was pruned already has been promised no more than its state. */
-    if (!task->id || (task->pruned && !(future->receipt.joined && future->receipt.pruned))) {
+    /* A future made from a key that was pruned already gets the state that the key keeps. */
+    if (!task->id || (task->pruned && !future->receipt.pruned)) {
         char message[80];
         (void)snprintf(message, sizeof message, "task %" PRIu64 " has been pruned, with its result",
                        future->receipt.id);

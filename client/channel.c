@@ -14,6 +14,7 @@ enum {
     LONGEST_PAUSE_US = 200000,
     FIRST_STARTS = 5,
     MOST_REBUFFS = 5,
+    REBUFF_US = 1000000,
     DIAL_COURTESY_MS = 100,
     LONGEST_HANDSHAKE_MS = 10000,
 };
@@ -34,7 +35,7 @@ void tf_channel_interrupt(tf_channel *channel)
 static void forget_pipe(tf_channel *channel)
 {
     channel->pipe = 0;
-    channel->rebuffs++;
+    channel->rebuffs += tf_monotonic_us() - channel->connected_us < REBUFF_US;
     tf_channel_interrupt(channel);
 }
 
@@ -79,6 +80,7 @@ static void on_pipe(nng_pipe pipe, nng_pipe_ev event, void *argument)
         channel->arriving = 0;
         channel->released = false;
         channel->pipe = pipe.id;
+        channel->connected_us = tf_monotonic_us();
     }
     if (event == NNG_PIPE_EV_REM_POST && pipe.id == channel->pipe)
         forget_pipe(channel);
@@ -158,7 +160,8 @@ static void *dial_main(void *argument)
         status = tf_fail(TF_NO_SERVER, "%s closed the connection", tf_endpoint_name(endpoint));
         absence = TF_ABSENCE_UNCLEAR;
     }
-    channel->rebuffs += absence == TF_ABSENCE_REBUFFED;
+    /* Once credentials have worked, this is likelier a forwarder whose server is restarting. */
+    channel->rebuffs += absence == TF_ABSENCE_REBUFFED && !client->instance;
     channel->failure.status = TF_OK;
     tf_failure_keep(&channel->failure, status);
     channel->absence = absence;
@@ -232,7 +235,7 @@ static bool worth_repeating(const tf_client *client, tf_reach reach, tf_absence 
 /* A server refuses credentials by hanging up, with no reason given. */
 static bool is_shut_out(const tf_channel *channel)
 {
-    return !channel->client->endpoint.home && !channel->client->instance &&
+    return !channel->client->endpoint.home && channel->port == TF_PORT_CALLS &&
            channel->rebuffs >= MOST_REBUFFS;
 }
 

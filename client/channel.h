@@ -27,7 +27,8 @@ typedef struct tf_channel {
     pid_t peer;        /* the server's process, if it is one that this process can see */
     bool foreign;      /* the last peer ran as another user */
     bool released;     /* the connection is being given up, or was, on purpose */
-    unsigned rebuffs;  /* connections in a row that ended with no answer */
+    unsigned rebuffs;  /* connections in a row that ended at once, with no answer */
+    int64_t connected_us;
     struct tf_exchange *exchanges;
 
     tf_thread dial_thread;

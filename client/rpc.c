@@ -22,6 +22,7 @@ typedef struct {
     Tf__Request envelope;
     int64_t patience_us; /* when the server has been out of reach for too long */
     bool maybe_done;     /* it was sent, and no answer came */
+    bool admitted;       /* the server has answered this client before */
     const Tf__Response *response;
 } conversation;
 
@@ -138,6 +139,7 @@ static tf_status connect_and_send(conversation *talk, int64_t pause_us)
     tf_client_lock(client);
     if (pause_us)
         tf_client_pause(client, tf_sooner(tf_monotonic_us() + pause_us, limit_of(talk)));
+    talk->admitted = client->instance != 0;
     /* A wait must not move to another server without a look at what became of the last. */
     rpc->interrupted = rpc->parks && rpc->pipe && rpc->pipe != client->calls.pipe;
     if (!rpc->interrupted) {
@@ -217,7 +219,7 @@ tf_status tf_rpc_call_packed(tf_rpc *rpc, const char *method, tf_bytes request)
     status = converse(&talk);
     if (talk.response)
         status = open_response(&talk);
-    if (!talk.response && talk.maybe_done && rpc->changes && status != TF_DENIED)
+    if (!talk.response && talk.maybe_done && rpc->changes && (talk.admitted || status != TF_DENIED))
         return tf_fail(TF_OUTCOME_UNKNOWN, "the change may or may not be stored: %s",
                        tf_last_error());
     return status;

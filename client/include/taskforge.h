@@ -240,7 +240,7 @@ typedef struct tf_receipt {
     bool joined;  /* its key was working or had succeeded, so nothing new runs */
     bool done;    /* the joined task had already succeeded */
     bool differs; /* the joined task has another command or directory */
-    bool pruned;  /* the joined task has been pruned */
+    bool pruned;  /* its key's task had been pruned: the result is a state and two sizes */
 } tf_receipt;
 
 tf_receipt tf_future_receipt(const tf_future *future);

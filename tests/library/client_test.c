@@ -195,7 +195,7 @@ static size_t heap_bytes(void)
 
 TEST(many_clients_leave_no_descriptor_thread_or_memory_behind)
 {
-    enum { CLIENTS = SANITIZED ? 60 : 400, SLACK_BYTES = 64 * 1024 };
+    enum { CLIENTS = SANITIZED ? 40 : 200, SLACK_BYTES = 32 * 1024 };
     client();
     for (int i = 0; i < 20; i++)
         assert_ok(connect_and_run(NULL));

@@ -220,6 +220,15 @@ TEST(a_future_whose_task_was_pruned_ends_with_an_error)
     assert_contains(tf_last_error(), "pruned");
 }
 
+TEST(a_future_opened_on_a_pruned_key_has_the_state_of_the_key)
+{
+    assert_succeeds(SUBMIT(.argv = ARGV("true"), .key = "k"));
+    assert_ok(tf_prune(client(), &(tf_selection){.all = true}, NULL, NULL));
+    tf_future *future = open_with(client(), (tf_ref){.kind = TF_REF_KEY, .key = "k"});
+    assert_true(tf_future_receipt(future).pruned);
+    assert_int_equal(await_result(future)->state, TF_SUCCEEDED);
+}
+
 typedef struct {
     tf_client *client;
     rng random;
@@ -293,6 +302,7 @@ int main(int argc, char **argv)
         CASE(a_callback_runs_once_and_may_submit_and_wait),
         CASE(closing_ends_unresolved_futures_and_leaves_their_tasks_running),
         CASE(a_future_whose_task_was_pruned_ends_with_an_error),
+        CASE(a_future_opened_on_a_pruned_key_has_the_state_of_the_key),
         CASE(threads_that_share_a_client_each_get_their_own_results),
     };
     return RUN_TESTS(tests, argc, argv);
