@@ -1,0 +1,37 @@
+/* What the nng floors share. */
+#ifndef TF_BENCH_BARE_NNG_H
+#define TF_BENCH_BARE_NNG_H
+
+#include <err.h>
+#include <nng/nng.h>
+
+/* The first byte of a request to bench-nng-server. */
+typedef enum bare_request { BARE_READ = 'r', BARE_WRITE = 'w' } bare_request;
+
+enum { BARE_MESSAGE_BYTES = 64 };
+
+static inline void bare_check(int error, const char *what)
+{
+    if (error != 0)
+        errx(1, "%s: %s", what, nng_strerror(error));
+}
+
+/* The fewest threads that nng runs with. */
+static inline void bare_cut_threads(void)
+{
+    nng_init_set_parameter(NNG_INIT_NUM_TASK_THREADS, 2);
+    nng_init_set_parameter(NNG_INIT_NUM_EXPIRE_THREADS, 1);
+    nng_init_set_parameter(NNG_INIT_NUM_POLLER_THREADS, 1);
+    nng_init_set_parameter(NNG_INIT_NUM_RESOLVER_THREADS, 1);
+}
+
+/* Tries again while the listener's backlog is full. */
+static inline void bare_dial(nng_socket socket, const char *url)
+{
+    int error = 0;
+    while ((error = nng_dial(socket, url, NULL, 0)) == NNG_EAGAIN)
+        nng_msleep(5);
+    bare_check(error, url);
+}
+
+#endif

@@ -1,0 +1,1 @@
+"""The benchmarks. Each takes a Lab and yields the rows of one table."""
