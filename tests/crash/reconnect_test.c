@@ -50,7 +50,7 @@ static void assert_all_get_the_truth(audience all)
 TEST(waiting_clients_bring_a_killed_server_back_and_get_the_true_results)
 {
     const audience all = gather_audience();
-    for (int crash = 0; crash < 2; crash++) {
+    for (int round = 0; round < 2; round++) {
         server_kill();
         WAIT_UNTIL(server_pid() != 0);
     }
@@ -96,19 +96,65 @@ TEST(restarting_a_busy_foreground_server_runs_the_program_that_replaced_it)
     assert_all_get_the_truth(all);
 }
 
-TEST(restarts_in_the_middle_of_a_stream_of_tasks_lose_and_repeat_none)
+/* Each task prints its number and appends it to "ran". */
+static void disturb_a_stream(const char *map_arguments, void (*disturb)(void))
 {
-    job *stream = job_sh("i=0; until [ -e enough ]; do echo $((++i)); sleep 0.002; done |"
-                         "tee sent | tf-cli map -k -- sh -c 'echo $0 | tee -a ran' {}");
-    for (int restart = 0; restart < 5; restart++) {
+    job *stream = job_sh("for ((i = 1; ; i += 10)); do [ -e enough ] && break;"
+                         "seq $i $((i + 9)); sleep 0.01; done | tee sent | tf-cli map -k %s",
+                         map_arguments);
+    for (int round = 0; round < 6; round++) {
         const size_t before = file_lines("ran");
-        WAIT_UNTIL(file_lines("ran") > before + 5);
-        sh_ok("tf-cli restart");
+        WAIT_UNTIL(file_lines("ran") > before + 5 || !job_running(stream));
+        disturb();
     }
     file_write("enough", "");
     const char *printed = assert_exit(job_wait(stream), 0).out;
     assert_string_equal(printed, file_text("sent"));
     assert_string_equal(sh_ok("sort -n ran"), printed);
+}
+
+static void restart(void)
+{
+    sh_ok("tf-cli restart");
+}
+
+static void crash(void)
+{
+    pid_t server = 0;
+    WAIT_UNTIL((server = server_pid()) != 0);
+    process_kill(server);
+}
+
+static const char commands[] = "-j 3 -- sh -c 'echo $0 >> ran; echo $0' {}";
+
+static const char *warm_requests(void)
+{
+    file_write_script("worker", "#!/bin/sh\n"
+                                "while IFS='\"' read -r _ _ _ n _; do\n"
+                                "  echo $n >> ran; printf '{\"output\":\"%s\\\\n\"}\\n' $n\n"
+                                "done\n");
+    sh_ok("tf-cli queue set warm --workers 2 --window 8 --worker -- ./worker");
+    return "--queue warm -- {}";
+}
+
+TEST(restarts_in_a_stream_of_commands_lose_and_repeat_none)
+{
+    disturb_a_stream(commands, restart);
+}
+
+TEST(crashes_in_a_stream_of_commands_lose_and_repeat_none)
+{
+    disturb_a_stream(commands, crash);
+}
+
+TEST(restarts_in_a_stream_of_warm_requests_lose_and_repeat_none)
+{
+    disturb_a_stream(warm_requests(), restart);
+}
+
+TEST(crashes_in_a_stream_of_warm_requests_lose_and_repeat_none)
+{
+    disturb_a_stream(warm_requests(), crash);
 }
 
 int main(int argc, char **argv)
@@ -118,7 +164,10 @@ int main(int argc, char **argv)
         CASE(a_lone_waiter_is_enough_to_bring_the_server_back),
         CASE(restarting_a_busy_background_server_harms_no_task_and_no_client),
         CASE(restarting_a_busy_foreground_server_runs_the_program_that_replaced_it),
-        CASE(restarts_in_the_middle_of_a_stream_of_tasks_lose_and_repeat_none),
+        CASE(restarts_in_a_stream_of_commands_lose_and_repeat_none),
+        CASE(crashes_in_a_stream_of_commands_lose_and_repeat_none),
+        CASE(restarts_in_a_stream_of_warm_requests_lose_and_repeat_none),
+        CASE(crashes_in_a_stream_of_warm_requests_lose_and_repeat_none),
     };
     return RUN_TESTS(tests, argc, argv);
 }

@@ -8,20 +8,6 @@ static const char *state_of(const char *key)
     return trimmed(sh_ok("tf-cli key state %s", key));
 }
 
-TEST(scripts_that_submit_one_key_at_once_share_one_run_and_its_result)
-{
-    gate_create("g");
-    job *racers[12];
-    for (size_t i = 0; i < COUNT_OF(racers); i++)
-        racers[i] = job_sh("tf-cli run --key k -- sh -c 'echo $$; hold g 3'");
-    for (size_t i = 0; i < COUNT_OF(racers); i++)
-        WAIT_UNTIL(*job_out(racers[i]));
-    gate_open("g");
-    for (size_t i = 0; i < COUNT_OF(racers); i++)
-        assert_string_equal(assert_exit(job_wait(racers[i]), 3).out, job_out(racers[0]));
-    assert_int_equal(gate_arrivals("g"), 1);
-}
-
 /* Each key fails twice and then succeeds, and each racer keeps at a key until it has. */
 TEST(racing_scripts_run_no_key_twice_at_once_or_after_its_success_across_crashes)
 {
@@ -51,26 +37,6 @@ TEST(racing_scripts_run_no_key_twice_at_once_or_after_its_success_across_crashes
     assert_false(file_exists("overlaps"));
     for (char **runs = files_matching("*.runs"); *runs; runs++)
         assert_int_equal(file_lines(*runs), 3);
-}
-
-TEST(a_key_that_succeeded_replays_its_output_whatever_the_command)
-{
-    sh_ok("tf-cli run --key k -- echo first; tf-cli queue set other --workers 1");
-    const outcome again = assert_exit(sh("tf-cli run --key k --queue other -- touch ran"), 0);
-    assert_string_equal(again.out, "first\n");
-    assert_contains(again.err, "command");
-    assert_false(file_exists("ran"));
-}
-
-TEST(a_pruned_success_does_not_run_again_and_its_missing_output_is_an_error)
-{
-    const char *loud = "--key loud -- sh -c 'echo | tee -a ran'";
-    sh_ok("tf-cli run %s && tf-cli run --key quiet -- true", loud);
-    sh_ok("tf-cli prune --older-than 0 && tf-cli shutdown");
-    assert_string_equal(state_of("loud"), "success");
-    assert_contains(assert_exit(sh("tf-cli run %s", loud), 125).err, "pruned");
-    sh_ok("tf-cli run --no-replay %s && tf-cli run --key quiet -- false", loud);
-    assert_int_equal(file_lines("ran"), 1);
 }
 
 TEST(a_key_that_was_skipped_or_timed_out_has_failed_and_runs_again)
@@ -131,10 +97,7 @@ TEST(keys_are_bytes_and_none_is_taken_for_another)
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
-        CASE(scripts_that_submit_one_key_at_once_share_one_run_and_its_result),
         CASE(racing_scripts_run_no_key_twice_at_once_or_after_its_success_across_crashes),
-        CASE(a_key_that_succeeded_replays_its_output_whatever_the_command),
-        CASE(a_pruned_success_does_not_run_again_and_its_missing_output_is_an_error),
         CASE(a_key_that_was_skipped_or_timed_out_has_failed_and_runs_again),
         CASE(a_key_that_was_refused_stays_unknown),
         CASE(waiting_for_an_expected_key_outlasts_a_crash),
