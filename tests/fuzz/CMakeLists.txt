@@ -24,3 +24,9 @@ tf_add_fuzz_target(frames)
 tf_add_fuzz_target(journal LIBRARIES tf_service)
 tf_add_fuzz_target(request LIBRARIES tf_service -Wl,--wrap=posix_spawn)
 tf_add_fuzz_target(template LIBRARIES tf_cli)
+
+# glibc's obstack macros align by adding to a null pointer, which clang's UBSan reports.
+if(TF_FUZZ)
+    set_source_files_properties(${PROJECT_SOURCE_DIR}/tools/cli/map/buffer.c TARGET_DIRECTORY tf_cli
+                                PROPERTIES COMPILE_OPTIONS -fno-sanitize=pointer-overflow)
+endif()
