@@ -172,7 +172,9 @@ static bool end_processes(void)
         for (size_t i = 0; i < left.count; i++) {
             const char *name = process_name(left.pids[i]);
             const bool server = strcmp(name, "tf-server") == 0;
-            kill(left.pids[i], SIGCONT);
+            /* Only then, since SIGCONT also discards the stop that a leak check waits for. */
+            if (process_stopped(left.pids[i]))
+                kill(left.pids[i], SIGCONT);
             if (overdue || (!server && strcmp(name, "tf-runner") != 0)) {
                 kill(left.pids[i], SIGKILL);
             } else if (server && ask) {

@@ -18,6 +18,7 @@
 
 typedef struct process_facts {
     bool alive;
+    bool stopped;
     pid_t parent;
 } process_facts;
 
@@ -44,12 +45,18 @@ static process_facts facts_of(pid_t pid)
         return (process_facts){0};
     /* The first thread is a zombie while the others still hold the process's files and locks. */
     return (process_facts){.alive = !strchr("ZX", name_end[2]) || process_threads(pid) > 1,
+                           .stopped = name_end[2] == 'T',
                            .parent = (pid_t)strtol(name_end + 4, NULL, 10)};
 }
 
 bool process_alive(pid_t pid)
 {
     return facts_of(pid).alive;
+}
+
+bool process_stopped(pid_t pid)
+{
+    return facts_of(pid).stopped;
 }
 
 pid_t process_parent(pid_t pid)

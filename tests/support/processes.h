@@ -19,6 +19,7 @@ pid_list processes_started(void);
 pid_list processes_named(const char *name);
 
 bool process_alive(pid_t pid);
+bool process_stopped(pid_t pid);
 /* Empty if it has gone. */
 const char *process_name(pid_t pid);
 pid_t process_parent(pid_t pid);
