@@ -32,6 +32,11 @@ TEST(the_scheduling_examples_hold)
     assert_examples_hold(TF_SOURCE_DIR "/docs/scheduling.md");
 }
 
+TEST(the_examples_of_keys_hold)
+{
+    assert_examples_hold(TF_SOURCE_DIR "/docs/keys.md");
+}
+
 TEST(the_readme_links_to_every_page)
 {
     const char *readme = file_text(TF_SOURCE_DIR "/README.md");
@@ -53,6 +58,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         CASE(the_readmes_examples_hold),
         CASE(the_scheduling_examples_hold),
+        CASE(the_examples_of_keys_hold),
         CASE(the_readme_links_to_every_page),
         CASE(every_link_leads_to_a_file),
     };
