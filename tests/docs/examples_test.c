@@ -56,10 +56,8 @@ TEST(every_link_leads_to_a_file)
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
-        CASE(the_readmes_examples_hold),
-        CASE(the_scheduling_examples_hold),
-        CASE(the_examples_of_keys_hold),
-        CASE(the_readme_links_to_every_page),
+        CASE(the_readmes_examples_hold),  CASE(the_scheduling_examples_hold),
+        CASE(the_examples_of_keys_hold),  CASE(the_readme_links_to_every_page),
         CASE(every_link_leads_to_a_file),
     };
     return RUN_TESTS(tests, argc, argv);
