@@ -41,8 +41,7 @@ typedef struct command {
     tf_output output;
     tf_tree tree;
     Tf__Result__Reason stop_reason;
-    int64_t began_at_us;
-    int64_t ended_at_wall_us;
+    tf_span span;
     int64_t timeout_at_us;
     int64_t note_at_us;
     int64_t phase_ends_at_us;
@@ -149,7 +148,8 @@ static pid_t spawn_with_pipes(command *task)
     task->launch.fds[STDOUT_FILENO] = task->pipes[TF_OUT][TF_WRITE_END];
     task->launch.fds[STDERR_FILENO] =
         task->pipes[task->merge_output ? TF_OUT : TF_ERR][TF_WRITE_END];
-    task->launch.started->at_us = tf_wall_us();
+    task->span = tf_span_begin();
+    task->launch.started->at_us = task->span.started_at_us;
     return tf_spawn(&task->launch);
 }
 
@@ -174,7 +174,6 @@ static void start(tf_executor *self)
     task->phase = RUNNING;
     task->tree = tf_tree_of(pid);
     task->stop_reason = TF__RESULT__REASON__NO_REASON;
-    task->began_at_us = tf_monotonic_us();
     task->timeout_at_us = task->timeout_ms ? tf_deadline_us(task->timeout_ms) : TF_NEVER;
     task->note_at_us = task->phase_ends_at_us = TF_NEVER;
     tf_output_begin(&task->output, task->attempt, task->outbox->hello.launched);
@@ -236,9 +235,7 @@ static Tf__Result__Reason describe_exit(const tf_tree *tree, Tf__Result *result)
 static void conclude(command *task)
 {
     tf_arena *arena = &task->outbox->arena;
-    Tf__Finished *finished =
-        tf_outbox_finish(task->outbox, task->attempt, task->launch.started->at_us);
-    finished->result->finished_at_us = task->ended_at_wall_us;
+    Tf__Finished *finished = tf_outbox_finish(task->outbox, task->attempt, task->span);
     Tf__Result__Reason reason = describe_exit(&task->tree, finished->result);
     const char *error = tf_output_end(&task->output, finished, arena);
     const tf_spawn_fault fault = tf_spawn_last_fault();
@@ -270,7 +267,7 @@ static int64_t settling_time_us(const command *task, int64_t now_us)
         return SETTLE_WARNED_US;
     if (WIFSIGNALED(task->tree.wait_status))
         return SETTLE_MOST_US;
-    const int64_t share_us = (now_us - task->began_at_us) / 10;
+    const int64_t share_us = task->span.elapsed_us / 10;
     return share_us < SETTLE_LEAST_US ? 0 : tf_earlier(share_us, SETTLE_MOST_US);
 }
 
@@ -287,11 +284,11 @@ static void change_phase(command *task, int64_t now_us)
         task->pipes[TF_OUT][TF_READ_END] < 0 && task->pipes[TF_ERR][TF_READ_END] < 0;
     if (task->phase == RUNNING && is_stopped(task)) {
         task->phase = DRAINING;
-        task->ended_at_wall_us = tf_wall_us();
+        task->span = tf_span_end(task->span);
         task->phase_ends_at_us = tf_deadline_us(DRAIN_MS);
     } else if (task->phase == RUNNING && closed && !task->tree.stopping) {
         task->phase = SETTLING;
-        task->ended_at_wall_us = tf_wall_us();
+        task->span = tf_span_end(task->span);
         task->phase_ends_at_us = now_us + settling_time_us(task, now_us);
         task->timeout_at_us = task->note_at_us = TF_NEVER;
     }

@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "home.h"
+
 /* NFS sends a file's writes when any descriptor of it is closed. A local disk does nothing. */
 bool tf_file_publish(int fd)
 {
@@ -15,6 +17,7 @@ bool tf_file_publish(int fd)
 bool tf_journal_create(tf_journal *journal, const char *name, bool shared)
 {
     *journal = (tf_journal){.path = tf_journal_path(name), .shared = shared};
+    (void)mkdir(TF_HOME_JOURNALS, 0700);
     journal->fd = open(journal->path.text, O_RDWR | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     return journal->fd >= 0 && tf_journal_lock(journal->fd);
 }

@@ -5,13 +5,26 @@
 #include "bytes.h"
 #include "clock.h"
 
-Tf__Finished *tf_outbox_finish(tf_outbox *outbox, tf_attempt attempt, int64_t started_at_us)
+tf_span tf_span_begin(void)
+{
+    const int64_t started_at_us = tf_wall_us();
+    return (tf_span){.started_at_us = started_at_us,
+                     .began_boottime_us = tf_clock_us(CLOCK_BOOTTIME)};
+}
+
+tf_span tf_span_end(tf_span span)
+{
+    span.elapsed_us = tf_clock_us(CLOCK_BOOTTIME) - span.began_boottime_us;
+    return span;
+}
+
+Tf__Finished *tf_outbox_finish(tf_outbox *outbox, tf_attempt attempt, tf_span span)
 {
     Tf__Finished *finished = tf_arena_message(&outbox->arena, &tf__finished__descriptor);
     Tf__Result *result = tf_arena_message(&outbox->arena, &tf__result__descriptor);
     result->attempt = attempt.number;
-    result->started_at_us = started_at_us;
-    result->finished_at_us = tf_wall_us();
+    result->started_at_us = span.started_at_us;
+    result->finished_at_us = span.started_at_us + span.elapsed_us;
     result->host = outbox->hello.host;
     result->slot = outbox->hello.slot;
     finished->task = attempt.task;
@@ -36,7 +49,7 @@ void tf_result_end(Tf__Result *result, Tf__Result__Reason reason, const char *er
 
 void tf_outbox_refuse(tf_outbox *outbox, tf_attempt attempt, int exit_code, const char *error)
 {
-    Tf__Result *result = tf_outbox_finish(outbox, attempt, tf_wall_us())->result;
+    Tf__Result *result = tf_outbox_finish(outbox, attempt, tf_span_begin())->result;
     result->exited = true;
     result->exit_code = exit_code;
     tf_result_end(result, TF__RESULT__REASON__SPAWN, error);

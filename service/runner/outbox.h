@@ -12,6 +12,16 @@ typedef struct tf_attempt {
     uint32_t number;
 } tf_attempt;
 
+/* When an attempt began, and for how long it ran by a clock that nobody can set. */
+typedef struct tf_span {
+    int64_t started_at_us;
+    int64_t began_boottime_us;
+    int64_t elapsed_us;
+} tf_span;
+
+tf_span tf_span_begin(void);
+tf_span tf_span_end(tf_span span);
+
 typedef struct tf_outbox {
     tf_link *link;
     tf_journal journal;
@@ -27,7 +37,7 @@ typedef struct tf_outbox {
 } tf_outbox;
 
 /* A result for the caller to complete, with tf_result_end() and from the outbox's arena. */
-Tf__Finished *tf_outbox_finish(tf_outbox *outbox, tf_attempt attempt, int64_t started_at_us);
+Tf__Finished *tf_outbox_finish(tf_outbox *outbox, tf_attempt attempt, tf_span span);
 
 /* Sets the reason and the state that goes with it. `error` may be NULL, and is borrowed. */
 void tf_result_end(Tf__Result *result, Tf__Result__Reason reason, const char *error);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "clock.h"
@@ -34,8 +35,10 @@ static tf_path path_of(const tf_stream *stream)
 
 static bool save(tf_stream *stream, const uint8_t *data, size_t size)
 {
-    if (stream->file < 0)
+    if (stream->file < 0) {
+        (void)mkdir(TF_HOME_OUTPUT, 0700); /* someone may have removed it to free the disk */
         stream->file = open(path_of(stream).text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    }
     if (stream->file < 0)
         return false;
     for (size_t done = 0; done < size;) {

@@ -21,7 +21,7 @@ typedef struct request {
     uint64_t timeout_ms;
     tf_frame_buffer text; /* until it is journaled and passed on */
     uint64_t offset;      /* of its first byte in the program's input */
-    int64_t started_at_us;
+    tf_span span;
     Tf__Result__Reason stop_reason;
     int64_t stop_at_us;
 } request;
@@ -66,7 +66,7 @@ static void begin_turn(warm *worker)
     worker->timeout_at_us =
         first && first->timeout_ms ? tf_deadline_us(first->timeout_ms) : TF_NEVER;
     if (first)
-        first->started_at_us = tf_wall_us();
+        first->span = tf_span_begin();
     else if (worker->program.last_request_queued)
         worker->exit_by_us = tf_earlier(worker->exit_by_us, tf_deadline_us(TF_DEFAULT_GRACE_MS));
 }
@@ -105,13 +105,14 @@ static bool journal_accepted(warm *worker)
     Tf__Started *records = tf_alloc(count * sizeof *records);
     Tf__Entry entry = TF__ENTRY__INIT;
     entry.started = (Tf__Started **)tf_alloc(count * sizeof(Tf__Started *));
-    worker->started->at_us = tf_wall_us();
+    const tf_span span = tf_span_begin();
+    worker->started->at_us = span.started_at_us;
     DL_FOREACH (worker->accepted, item) {
         Tf__Started *record = &records[entry.n_started];
         *record = *worker->started;
         record->task = item->attempt.task;
         record->attempt = item->attempt.number;
-        item->started_at_us = record->at_us;
+        item->span = span;
         entry.started[entry.n_started++] = record;
     }
     const bool written = tf_journal_try_add(&worker->outbox->journal, &entry);
@@ -197,7 +198,8 @@ static Tf__Result *finish_first(warm *worker, tf_output_stream stream, tf_bytes 
                                 Tf__Result__Reason reason, const char *error)
 {
     const request *first = worker->sent;
-    Tf__Finished *finished = tf_outbox_finish(worker->outbox, first->attempt, first->started_at_us);
+    Tf__Finished *finished =
+        tf_outbox_finish(worker->outbox, first->attempt, tf_span_end(first->span));
     tf_output_begin(&worker->output, first->attempt, worker->outbox->hello.launched);
     tf_stream_write(&worker->output.streams[stream], text.data, text.len);
     const char *unsaved = tf_output_end(&worker->output, finished, &worker->outbox->arena);

@@ -184,8 +184,11 @@ TEST(a_cancelled_request_that_answers_in_its_grace_period_keeps_the_program)
     start_scripted(1);
     tf_future *task = request("hold g; answer late");
     gate_await("g", 1);
+    const pid_t runner = process_parent(pid_from_file("starts"));
+    WAIT_UNTIL(contains(sh_ok("cat /proc/%d/stat", runner), ") S "));
+    const uint64_t wake_ups = process_figure(runner, "voluntary_ctxt_switches");
     cancel_with_grace(task, PATIENCE_MS);
-    assert_status(tf_future_wait(task, 100, NULL), TF_TIMED_OUT);
+    WAIT_UNTIL(process_figure(runner, "voluntary_ctxt_switches") > wake_ups);
     gate_open("g");
     assert_ends(task, TF_CANCELLED, TF_REASON_CANCEL);
     assert_succeeds(request("answer next"));
