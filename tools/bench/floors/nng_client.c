@@ -2,6 +2,7 @@
 #include "bare_nng.h"
 #include "bench.h"
 
+#include <malloc.h>
 #include <nng/protocol/reqrep0/req.h>
 #include <string.h>
 
@@ -12,6 +13,7 @@ int main(int argc, char **argv)
     const size_t count = bench_number(argv[3]);
     char message[BARE_MESSAGE_BYTES] = {strcmp(argv[2], "write") == 0 ? BARE_WRITE : BARE_READ};
 
+    mallopt(M_ARENA_MAX, 1); /* as tf-cli does */
     bare_cut_threads();
     nng_socket socket;
     bare_check(nng_req0_open(&socket), "open");

@@ -52,12 +52,12 @@ class Race:
 
 def trivial(lab: Lab) -> Iterator[Row]:
     job = Job(numbers(lab.size(20_000)))
-    return Race(job, TRUE, [4000, 3000, 800, 250], [*TRIVIAL_TARGETS]).run(lab)
+    return Race(job, TRUE, [4000, 3000, 800, 400], [*TRIVIAL_TARGETS]).run(lab)
 
 
 def echo(lab: Lab) -> Iterator[Row]:
     job = Job(numbers(lab.size(4000)), str)
-    return Race(job, "/bin/echo", [2000, 2000, 800, 250], [*TRIVIAL_TARGETS], True).run(lab)
+    return Race(job, "/bin/echo", [2000, 2000, 800, 400], [*TRIVIAL_TARGETS], True).run(lab)
 
 
 def installed_files() -> Iterator[str]:
