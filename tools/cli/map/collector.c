@@ -5,6 +5,7 @@
 #include "common/guard.h"
 #include "common/memory.h"
 #include "common/report.h"
+#include "common/units.h"
 #include "map/printer.h"
 
 #include <poll.h>
@@ -12,7 +13,14 @@
 #include <string.h>
 #include <sys/eventfd.h>
 
-enum { WINDOW = 8192, SMALL_WINDOW = 128, INTERVAL_MS = 20, MAX_TAG_BYTES = 8 * 1024 * 1024 };
+enum {
+    WINDOW = 8192,
+    SMALL_WINDOW = 128,
+    LONG_RUN = 128,
+    INTERVAL_MS = 20,
+    THOROUGH_INTERVAL_MS = 500,
+    MAX_TAG_BYTES = 8 * 1024 * 1024,
+};
 
 typedef struct slot {
     map_entry entry; /* owns its tag */
@@ -28,7 +36,8 @@ typedef struct collector {
     map_cursor unprinted; /* under -k, the first entry whose turn has not come */
     size_t count;
     size_t tag_bytes;
-    slot window[WINDOW]; /* in input order */
+    int64_t thorough_at_ms; /* when to look at the whole window again */
+    slot window[WINDOW];    /* in input order */
     slot ended[WINDOW];
     tf_ref refs[WINDOW];
     tf_future *opened[WINDOW];
@@ -70,6 +79,11 @@ static void release(collector *self, slot *done)
     self->tag_bytes -= tag_size(&done->entry);
     free((void *)done->entry.tag);
     tf_future_unref(done->future);
+}
+
+static bool wakes_itself(const collector *self)
+{
+    return self->count <= SMALL_WINDOW || self->run->options->halt;
 }
 
 static bool can_refill(collector *self)
@@ -120,19 +134,38 @@ static void count_result(map_run *run, const slot *done)
         run->stop = run->halted = true;
 }
 
+/* Moves slots from the window to `ended`, and returns how many. Tasks start in order, so most looks
+ * stop at the first long run of unfinished ones. */
+static size_t take_ended(collector *self)
+{
+    int64_t now_ms = cli_monotonic_ms();
+    bool thorough = now_ms >= self->thorough_at_ms || wakes_itself(self);
+    if (thorough)
+        self->thorough_at_ms = now_ms + THOROUGH_INTERVAL_MS;
+    size_t ended = 0;
+    size_t seen = 0;
+    for (size_t unfinished = 0; seen < self->count && (thorough || unfinished < LONG_RUN); seen++) {
+        slot *at = &self->window[seen];
+        tf_status status = at->future ? tf_future_wait(at->future, 0, &at->result) : TF_TIMED_OUT;
+        if (status != TF_TIMED_OUT && check(self, status)) {
+            self->ended[ended++] = *at;
+            unfinished = 0;
+        } else {
+            self->window[seen - ended] = *at;
+            unfinished++;
+        }
+    }
+    if (ended > 0)
+        memmove(self->window + seen - ended, self->window + seen,
+                (self->count - seen) * sizeof *self->window);
+    self->count -= ended;
+    return ended;
+}
+
 static void harvest(collector *self)
 {
     map_run *run = self->run;
-    size_t kept = 0;
-    size_t ended = 0;
-    for (slot *at = self->window; at < self->window + self->count; at++) {
-        tf_status status = at->future ? tf_future_wait(at->future, 0, &at->result) : TF_TIMED_OUT;
-        if (status != TF_TIMED_OUT && check(self, status))
-            self->ended[ended++] = *at;
-        else
-            self->window[kept++] = *at;
-    }
-    self->count = kept;
+    size_t ended = take_ended(self);
     if (!run->options->keep_order)
         qsort(self->ended, ended, sizeof *self->ended, by_finish);
     for (slot *at = self->ended; at < self->ended + ended; at++) {
@@ -192,7 +225,7 @@ static void sleep_until_news(collector *self)
     int timeout_ms = map_show_progress(run);
     if (can_refill(self))
         return;
-    if (self->count > SMALL_WINDOW && !run->options->halt)
+    if (!wakes_itself(self))
         timeout_ms = INTERVAL_MS;
     else
         for (slot *at = self->window; at < self->window + self->count; at++)
