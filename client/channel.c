@@ -115,18 +115,22 @@ tf_status tf_channel_open(tf_channel *channel)
     return error ? tf_fail_nng("cannot open a socket", error) : TF_OK;
 }
 
-void tf_channel_close(tf_channel *channel)
+static void outwait_dial(tf_channel *channel, int64_t deadline_us)
 {
-    /* A handshake that is cut short makes the server pause before it accepts other clients. */
     tf_client *client = channel->client;
-    const int64_t deadline_us = tf_deadline_us(DIAL_COURTESY_MS);
     tf_client_lock(client);
     while (channel->dialing && tf_cond_wait_until(&client->changed, &client->lock, deadline_us))
         continue;
     tf_client_unlock(client);
+}
+
+void tf_channel_close(tf_channel *channel)
+{
+    /* A handshake that is cut short makes the server pause before it accepts other clients. */
+    outwait_dial(channel, tf_deadline_us(DIAL_COURTESY_MS));
     if (nng_socket_id(channel->socket) > 0)
         nng_close(channel->socket);
-    tf_thread_join(&channel->dial_thread);
+    outwait_dial(channel, TF_NEVER);
 }
 
 static bool may_start(const tf_client *client, tf_reach reach, tf_absence absence)
@@ -166,8 +170,8 @@ static void *dial_main(void *argument)
     tf_failure_keep(&channel->failure, status);
     channel->absence = absence;
     channel->dialing = false;
-    tf_client_unlock(client);
     pthread_cond_broadcast(&client->changed);
+    tf_client_unlock(client);
     return NULL;
 }
 
@@ -197,11 +201,12 @@ static tf_status attempt(tf_channel *channel, tf_reach reach, int64_t deadline_u
     tf_client *client = channel->client;
     *absence = TF_ABSENCE_LASTING;
     if (!client->closed && !channel->pipe && !channel->dialing) {
-        tf_thread_join(&channel->dial_thread);
+        tf_thread thread = {0};
         channel->reach = reach;
-        const tf_status status = tf_thread_start(&channel->dial_thread, dial_main, channel);
+        const tf_status status = tf_thread_start(&thread, dial_main, channel);
         if (status != TF_OK)
             return status;
+        pthread_detach(thread.handle);
         channel->dialing = true;
         channel->dial_limit_us =
             client->endpoint.home ? TF_NEVER : tf_deadline_us(LONGEST_HANDSHAKE_MS);

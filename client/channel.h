@@ -31,8 +31,7 @@ typedef struct tf_channel {
     int64_t connected_us;
     struct tf_exchange *exchanges;
 
-    tf_thread dial_thread;
-    bool dialing;
+    bool dialing; /* a detached thread is making an attempt */
     tf_reach reach;
     _Atomic nng_dialer dialer;
     int64_t dial_limit_us;
