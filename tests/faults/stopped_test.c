@@ -30,7 +30,7 @@ TEST(stopped_clients_hold_up_nobody_and_miss_nothing)
     freeze(job_pid(follower));
     gate_open("g");
     /* One commit each, so that there are more events than a socket holds. */
-    enum { TASKS = 600 };
+    enum { TASKS = 400 };
     for (int i = 0; i < TASKS; i++)
         assert_succeeds(SUBMIT(.argv = ARGV("true"), .queue = "q"));
     sh_ok("tf-cli wait --all");

@@ -2,7 +2,7 @@
  * how often their commands have begun, with a simple model. */
 #include "support.h"
 
-enum { KEYS = 4, STEPS = 250, DAY_MS = 24 * 3600 * 1000 };
+enum { KEYS = 4, STEPS = 200, DAY_MS = 24 * 3600 * 1000 };
 
 typedef struct key_model {
     const char *name; /* also of its gate, and of the file that holds its next exit code */

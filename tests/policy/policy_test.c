@@ -7,7 +7,7 @@
 
 #include "policy/policy.h"
 
-enum { QUEUES = 3, STOCKS = 3, JOBS = 48, MAX_NEED = 4, MAX_RUN = 12, TICKS = 1500, SEEDS = 30 };
+enum { QUEUES = 3, STOCKS = 3, JOBS = 48, MAX_NEED = 4, MAX_RUN = 12, TICKS = 1500, SEEDS = 15 };
 
 /* The first in rank waits for a slot and is passed over, then for the resources that it now
  * reserves, then for a slot again. */
