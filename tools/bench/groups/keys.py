@@ -1,6 +1,7 @@
 """Work that has been done before. A warm worker does it the first time, to save minutes."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import procfs
 from figures import AtLeast, AtMost, Contender, Figure, Row, Unit, require
@@ -46,7 +47,7 @@ def resumed(lab: Lab, job: Job, name: str, program: list[Word]) -> tuple[Figure,
 
 def resume(lab: Lab) -> Iterator[Row]:
     silent = Job(numbers(lab.size(1_000_000)))
-    seconds, *peaks = resumed(lab, silent, "finished lines", ["bench-worker"])
+    seconds, *peaks = resumed(replace(lab, runs=1), silent, "finished lines", ["bench-worker"])
     yield Row(seconds, target=AtMost(15))
     yield from (Row(peak, target=AtMost(64e6)) for peak in peaks)
     echoed = Job(numbers(lab.size(50_000)), str)
