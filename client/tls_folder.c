@@ -107,8 +107,10 @@ static tf_status check_folder(const char *folder)
 {
     if (tf_forked())
         return TF_FORKED;
-    return folder && *folder ? TF_OK
-                             : tf_fail(TF_INVALID, "the folder for credentials has no name");
+    if (folder && *folder)
+        return TF_OK;
+    tf_fail(TF_INVALID, "the folder for credentials has no name");
+    return TF_INVALID;
 }
 
 static tf_status check_name(const char *name)

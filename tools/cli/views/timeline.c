@@ -71,14 +71,14 @@ static void write_attempt(page *out, const tf_task *task, const tf_result *resul
                           int64_t waiting_since_us)
 {
     char outcome[CLI_OUTCOME_SIZE];
+    const uint64_t cpu_us = result->user_us + result->system_us;
     json_t *row = cli_need(json_pack(
         "[I I b s s o o I I I I I I o o o]", (json_int_t)task->id, (json_int_t)result->attempt,
         result == &task->result, tf_state_name(result->state), cli_outcome(result, outcome),
         text_json(task->queue), text_json(result->host), (json_int_t)result->slot,
         (json_int_t)waiting_since_us, (json_int_t)result->started_at_us,
-        (json_int_t)result->finished_at_us, (json_int_t)(result->user_us + result->system_us),
-        (json_int_t)result->max_rss_bytes, brief_json(cli_task_command(task)),
-        text_json(task->label), text_json(result->error)));
+        (json_int_t)result->finished_at_us, (json_int_t)cpu_us, (json_int_t)result->max_rss_bytes,
+        brief_json(cli_task_command(task)), text_json(task->label), text_json(result->error)));
     (void)fputs(out->separator, out->file);
     out->separator = ",\n";
     json_dump_callback(row, write_escaped, out->file, JSON_COMPACT);

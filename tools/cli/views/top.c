@@ -32,7 +32,8 @@ static size_t row_count(const top_view *view)
 /* 0 if there is none. */
 static uint64_t selected_task(const top_view *view)
 {
-    return view->selected < row_count(view) ? view->snapshot->rows[view->selected].id : 0;
+    const bool listed = view->snapshot && view->selected < row_count(view);
+    return listed ? view->snapshot->rows[view->selected].id : 0;
 }
 
 static size_t step_within(size_t position, ptrdiff_t step, size_t last)
