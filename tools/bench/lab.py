@@ -16,6 +16,11 @@ TRUE = "/bin/true"
 WORKERS = 2
 
 
+def floor_threads(workers: int) -> int:
+    """Threads beyond the CPUs would only slow a spawn loop down."""
+    return min(workers, max(WORKERS, len(os.sched_getaffinity(0))))
+
+
 def padding(size: int) -> dict[str, str]:
     """Variables of 100 bytes each that add up to about `size`."""
     return {f"PADDING_{index:04}": "x" * 86 for index in range(size // 100)}

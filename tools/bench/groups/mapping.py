@@ -11,7 +11,7 @@ from pathlib import Path
 
 from figures import AtLeast, Row, require
 from jobs import Job, numbers, tf_map
-from lab import TRUE, Lab
+from lab import TRUE, Lab, floor_threads
 from peers import gnu_parallel, xargs
 from servers import server
 
@@ -34,7 +34,7 @@ class Race:
             ours, *others = lab.interleave(
                 job.tool(f"`tf-cli map -j{jobs}`", running.shell, len(job.records),
                          lambda records: tf_map(records, "-j", jobs, *command), self.ordered),
-                job.floor(lab.shell, floor_count, program, jobs),
+                job.floor(lab.shell, floor_count, program, floor_threads(jobs)),
                 job.tool(f"`xargs -P{jobs} -n1`", lab.shell, xargs_count,
                          lambda records: xargs(jobs, records, program)),
                 job.tool("rush", lab.shell, rush_count,

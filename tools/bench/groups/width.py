@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from figures import Contender, Row, Unit, furthest_first, require
 from groups.commands import last_wake
-from lab import TRUE, WORKERS, Lab, padding
+from lab import TRUE, WORKERS, Lab, floor_threads, padding
 from peers import nng_server, spawn_floor
 from servers import server, tls_server
 from shell import Word
@@ -32,7 +32,7 @@ def compare(lab: Lab, shape: Shape) -> Row:
     """Each run has a new server, so starting its runners is part of the time."""
     count = lab.size(shape.count)
     shell = lab.shell.with_env(**padding(shape.env_bytes))
-    threads = shape.queues or shape.workers
+    threads = floor_threads(shape.queues or shape.workers)
 
     def ours() -> float:
         with server(shell, workers=shape.workers) as fresh:
