@@ -1,8 +1,8 @@
 /* The files that a runner shares with the server, as paths relative to the home.
  *
  * A runner is started as `tf-runner HOME NAME QUEUE SLOT [--launched]`. It creates the journal
- * NAME, locks it, writes its Hello there and then reports it. Only the server removes a journal
- * that has ever held a task. */
+ * NAME, locks it, writes its Hello there and then reports it. From then on only the server
+ * removes it, since a journal without a task's start is the proof that the task never began. */
 #ifndef TF_FILES_H
 #define TF_FILES_H
 

@@ -33,8 +33,11 @@ bool tf_journal_greet(tf_journal *journal, Tf__Hello *hello)
     Tf__Entry entry = TF__ENTRY__INIT;
     entry.hello = hello;
     tf_frame_append(&journal->unsaved, &entry);
-    journal->hello_bytes = (off_t)tf_frame_held(&journal->unsaved);
-    return write_unsaved(journal);
+    const size_t size = tf_frame_held(&journal->unsaved);
+    if (!write_unsaved(journal))
+        return false;
+    journal->hello_bytes = (off_t)size;
+    return true;
 }
 
 void tf_journal_add(tf_journal *journal, const Tf__Entry *entry)
@@ -77,7 +80,7 @@ void tf_journal_forget(tf_journal *journal)
 
 void tf_journal_leave(tf_journal *journal)
 {
-    if (journal->fd >= 0 && !journal->held_task)
+    if (journal->fd >= 0 && journal->hello_bytes == 0)
         (void)unlink(journal->path.text);
     tf_frame_buffer_free(&journal->unsaved);
 }

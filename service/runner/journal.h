@@ -32,7 +32,8 @@ bool tf_journal_save(tf_journal *journal);
 /* Drops all but the first frame. */
 void tf_journal_forget(tf_journal *journal);
 
-/* Removes the file unless it ever held a task. The lock lasts until the process ends. */
+/* Removes the file if it has no first frame; any other is the server's to remove. The lock lasts
+ * until the process ends. */
 void tf_journal_leave(tf_journal *journal);
 
 /* Makes what was written to a file visible to other hosts. False, with errno set, on failure. */

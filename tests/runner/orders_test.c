@@ -159,7 +159,7 @@ TEST(a_run_that_arrives_with_its_stop_never_starts)
     assert_false(file_exists("ran"));
 }
 
-TEST(a_run_that_arrives_with_the_end_of_input_never_starts_and_leaves_no_journal)
+TEST(a_run_that_arrives_with_the_end_of_input_never_starts_as_its_journal_shows)
 {
     start_runner();
     job_signal(runner.job, SIGSTOP);
@@ -171,7 +171,7 @@ TEST(a_run_that_arrives_with_the_end_of_input_never_starts_and_leaves_no_journal
     assert_string_equal(problem_of(next_report()), "");
     assert_exit(job_wait(runner.job), 0);
     assert_false(file_exists("ran"));
-    assert_int_equal(files_count("journals/*"), 0);
+    assert_string_equal(journal_summary(), "hello detached ");
 }
 
 TEST(forget_keeps_only_the_hello_and_is_answered)
@@ -275,7 +275,7 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         CASE(a_run_that_arrives_with_its_stop_never_starts),
-        CASE(a_run_that_arrives_with_the_end_of_input_never_starts_and_leaves_no_journal),
+        CASE(a_run_that_arrives_with_the_end_of_input_never_starts_as_its_journal_shows),
         CASE(forget_keeps_only_the_hello_and_is_answered),
         CASE(a_second_stop_shortens_the_grace_period),
         CASE(a_detached_runner_obeys_the_stops_file),
