@@ -84,7 +84,7 @@ TEST(withdrawing_closes_the_connections_that_are_open)
     job *watcher = job_sh("%s exec tf-cli watch --json --since 0", as_client("alice"));
     sh_ok("tf-cli run --label before -- true");
     WAIT_UNTIL(contains(job_out(watcher), "before"));
-    assert_int_equal(connections_to_server(), 2);
+    WAIT_UNTIL(connections_to_server() == 2);
     sh_ok("tf-cli tls revoke server-tls alice");
     WAIT_UNTIL(connections_to_server() == 0);
     sh_ok("tf-cli run --label later -- true");
