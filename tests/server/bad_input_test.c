@@ -233,7 +233,8 @@ TEST(a_client_that_never_reads_delays_neither_others_nor_a_shutdown)
 
     const int deaf = bare_dial();
     assert_true(bare_greet(deaf));
-    for (int sent = 0; sent < 1000 && bare_request(deaf, wire_pack(&request)); sent++)
+    const int requests = SANITIZED ? 50 : 1000; /* sanitizers make each megabyte dear */
+    for (int sent = 0; sent < requests && bare_request(deaf, wire_pack(&request)); sent++)
         continue;
     assert_unharmed(server);
     assert_int_equal(strlen(task_output(2, TF_STDOUT)), 0);
