@@ -34,7 +34,8 @@ TEST(pruned_output_is_an_error_unless_none_is_wanted_or_there_was_none)
     assert_contains(assert_exit(sh("tf-cli run --key k " WORK), 125).err, "--no-replay");
     assert_contains(assert_exit(sh("tf-cli logs key:k"), 125).err, "pruned");
     sh_ok("tf-cli run --no-replay --key k " WORK);
-    sh_ok("tf-cli run --key silent true && tf-cli logs key:silent && tf-cli wait --json key:k");
+    sh_ok("tf-cli run --key silent true && tf-cli logs key:silent");
+    assert_string_equal(column_of("tf-cli wait --json key:k", "state"), "succeeded");
     assert_true(json_is_true(field(status_of("key:k"), "pruned")));
     assert_int_equal(file_lines("runs"), 1);
 }

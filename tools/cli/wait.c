@@ -104,13 +104,15 @@ static tf_status print_json(const waiting *wait, const ending *end)
         cli_json_print(cli_json_batch(&end->batch));
         return TF_OK;
     }
+    uint64_t id = tf_future_id(end->future);
     tf_task *task = NULL;
-    tf_status status = tf_task_get(wait->client, (tf_ref){.id = tf_future_id(end->future)}, &task);
-    if (status == TF_OK) {
-        cli_json_print(cli_json_task(task));
-        tf_task_free(task);
-    }
-    return status;
+    tf_status status = tf_task_get(wait->client, (tf_ref){.id = id}, &task);
+    if (status != TF_OK && status != TF_NOT_FOUND)
+        return status;
+    tf_task pruned = {.id = id, .result = *end->result, .pruned = true};
+    cli_json_print(cli_json_task(task ? task : &pruned));
+    tf_task_free(task);
+    return TF_OK;
 }
 
 static int wait_for_each(const waiting *wait)
