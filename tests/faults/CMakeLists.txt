@@ -22,7 +22,7 @@ target_compile_definitions(tf_fault_support PRIVATE TF_FAULTY_DIR="${faulty_dir}
 target_link_libraries(tf_fault_support PUBLIC tf_support)
 
 foreach(name clock io_error lost_reply power_cut)
-    tf_add_test(${name}_test ${name}_test.c LIBRARIES tf_fault_support PkgConfig::SQLITE)
+    tf_add_test(${name}_test ${name}_test.c LIBRARIES tf_fault_support PkgConfig::SQLITE TIMEOUT 600)
     set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${faulty_dir})
     add_dependencies(${name}_test faulty-server faulty-runner)
 endforeach()

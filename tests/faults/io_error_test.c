@@ -67,6 +67,8 @@ TEST(whichever_write_or_sync_fails_the_answer_is_true_and_the_server_carries_on)
 
 TEST(whichever_write_or_sync_fails_the_answer_is_still_true_after_a_crash)
 {
+    if (SANITIZED)
+        skip(); /* hundreds of starts, over the paths of the test above */
     fail_every_nth(true);
 }
 

@@ -54,6 +54,8 @@ TEST(a_client_with_too_few_descriptors_works_or_says_why_not)
 
 TEST(a_server_with_too_few_descriptors_starts_or_says_why_not)
 {
+    if (SANITIZED)
+        skip(); /* its leak check hangs without a descriptor */
     for (int limit = 5;; limit++) {
         const outcome result =
             sh("ulimit -n %d; exec tf-server --background --home \"$TASKFORGE_HOME\"", limit);

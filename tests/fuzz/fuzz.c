@@ -35,7 +35,8 @@ void fuzz_add_piece(tf_frame_buffer *input, const void *message)
     tf_frame_put(input, piece, 1U + piece[0]);
 }
 
-static char scratch[] = "/tmp/tf-fuzz-XXXXXX";
+/* In memory, where a sync costs nothing. */
+static char scratch[] = "/dev/shm/tf-fuzz-XXXXXX";
 
 static void remove_scratch(void)
 {
