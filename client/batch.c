@@ -98,7 +98,7 @@ tf_status tf_batch_open(tf_client *client, uint32_t workers, tf_batch *batch)
     if (status != TF_OK)
         return status;
     tf_client_lock(client);
-    status = client->closed ? tf_fail(TF_CLOSED, "the client was closed")
+    status = client->closed ? tf_fail_closed()
                             : tf_thread_start(&client->keeper.thread, keeper_main, client);
     tf_client_unlock(client);
     if (status != TF_OK)

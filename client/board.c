@@ -71,6 +71,18 @@ size_t tf_board_drop(tf_future *future)
     return freed;
 }
 
+void tf_board_listen(tf_future *future, tf_listener *listener)
+{
+    if (!future->resolved)
+        DL_APPEND(future->listeners, listener);
+}
+
+void tf_board_unlisten(tf_future *future, tf_listener *listener)
+{
+    if (!future->resolved)
+        DL_DELETE(future->listeners, listener);
+}
+
 static void announce(tf_future *future, tf_status status)
 {
     withdraw(future);

@@ -81,6 +81,8 @@ void tf_board_post(tf_future *future, uint64_t sent_tick);
 tf_status tf_board_want(tf_future *future);
 
 /* These do nothing to a future that is resolved. */
+void tf_board_listen(tf_future *future, tf_listener *listener);
+void tf_board_unlisten(tf_future *future, tf_listener *listener);
 void tf_board_resolve(tf_future *future, const Tf__Result *result);
 void tf_board_end(tf_future *future, tf_status status, const char *message);
 

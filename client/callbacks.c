@@ -59,7 +59,7 @@ static tf_status attach(tf_future *future, tf_future_callback *callback, void *u
         return tf_fail_memory();
     *listener = (tf_listener){.callback = callback, .user = user, .future = future};
     future->references++;
-    DL_APPEND(future->listeners, listener);
+    tf_board_listen(future, listener);
     return TF_OK;
 }
 

@@ -146,7 +146,7 @@ static void *dial_main(void *argument)
 {
     tf_channel *channel = argument;
     tf_client *client = channel->client;
-    const tf_endpoint *endpoint = &client->endpoint;
+    tf_endpoint *endpoint = &client->endpoint;
     tf_absence absence;
     tf_status status =
         tf_endpoint_dial(endpoint, channel->port, channel->socket, &channel->dialer, &absence);
@@ -213,7 +213,7 @@ static tf_status attempt(tf_channel *channel, tf_reach reach, int64_t deadline_u
     }
     await_dial(channel, deadline_us);
     if (client->closed)
-        return tf_fail(TF_CLOSED, "the client was closed");
+        return tf_fail_closed();
     if (channel->pipe)
         return TF_OK;
     *absence = channel->dialing ? TF_ABSENCE_UNCLEAR : channel->absence;

@@ -37,6 +37,7 @@ static tf_status init_remote(tf_endpoint *endpoint, const char *server, const ch
 
 tf_status tf_endpoint_init(tf_endpoint *endpoint, const tf_client_options *options)
 {
+    *endpoint = (tf_endpoint){.first_home = -1};
     const char *server = given(options->server);
     if (server && given(options->home))
         return tf_fail(TF_INVALID, "a client takes a home or a server, not both");
@@ -54,6 +55,8 @@ tf_status tf_endpoint_init(tf_endpoint *endpoint, const tf_client_options *optio
 
 void tf_endpoint_free(tf_endpoint *endpoint)
 {
+    if (endpoint->first_home >= 0)
+        close(endpoint->first_home);
     free(endpoint->home);
     free(endpoint->program);
     free(endpoint->credentials);
@@ -123,31 +126,47 @@ static tf_status dial_url(const tf_endpoint *endpoint, const char *url, nng_sock
     return explain(endpoint, nng_dialer_start(made, 0), absence);
 }
 
-static tf_status dial_home(const tf_endpoint *endpoint, const char *name, nng_socket socket,
+/* A new home counts its tasks from 1 again, so futures would get the results of other tasks. */
+static tf_status check_home(const tf_endpoint *endpoint, int home)
+{
+    struct stat now = {0};
+    struct stat first;
+    if (home < 0 ? errno != ENOENT : fstat(home, &now) != 0)
+        return tf_fail_errno("cannot open the home %s", endpoint->home);
+    if (endpoint->first_home >= 0 && fstat(endpoint->first_home, &first) == 0 &&
+        (first.st_dev != now.st_dev || first.st_ino != now.st_ino))
+        return tf_fail(TF_NO_SERVER, "the home %s has been deleted or replaced, with its tasks",
+                       endpoint->home);
+    if (home >= 0 && now.st_uid != geteuid())
+        return tf_fail(TF_DENIED, "%s belongs to another user; set TASKFORGE_HOME to your own",
+                       endpoint->home);
+    return TF_OK;
+}
+
+static tf_status dial_home(tf_endpoint *endpoint, const char *name, nng_socket socket,
                            _Atomic nng_dialer *dialer, tf_absence *absence)
 {
     const int home = open(endpoint->home, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    tf_status status = check_home(endpoint, home);
     if (home < 0)
-        return errno == ENOENT ? explain(endpoint, NNG_ECONNREFUSED, absence)
-                               : tf_fail_errno("cannot open the home %s", endpoint->home);
-    tf_status status;
-    struct stat info;
-    if (fstat(home, &info) == 0 && info.st_uid == geteuid()) {
-        /* A socket's path may have 107 bytes, and a home may be longer. */
-        char url[64];
-        (void)snprintf(url, sizeof url, "ipc:///proc/self/fd/%d/%s", home, name);
+        return status == TF_OK ? explain(endpoint, NNG_ECONNREFUSED, absence) : status;
+    /* Until the first connection there is one dial at a time, and after it this is only read. */
+    const bool first = status == TF_OK && endpoint->first_home < 0;
+    if (first)
+        endpoint->first_home = home;
+    /* A socket's path may have 107 bytes, and a home may be longer. */
+    char url[64];
+    (void)snprintf(url, sizeof url, "ipc:///proc/self/fd/%d/%s", home, name);
+    if (status == TF_OK)
         status = dial_url(endpoint, url, socket, dialer, absence);
-    } else {
-        status = tf_fail(TF_DENIED, "%s belongs to another user; set TASKFORGE_HOME to your own",
-                         endpoint->home);
-    }
     if (*absence == TF_ABSENCE_NO_LISTENER && faccessat(home, TF_HOME_STOPPED, F_OK, 0) == 0)
         *absence = TF_ABSENCE_STOPPED;
-    close(home);
+    if (!first)
+        close(home);
     return status;
 }
 
-tf_status tf_endpoint_dial(const tf_endpoint *endpoint, tf_port port, nng_socket socket,
+tf_status tf_endpoint_dial(tf_endpoint *endpoint, tf_port port, nng_socket socket,
                            _Atomic nng_dialer *dialer, tf_absence *absence)
 {
     if (nng_dialer_id(*dialer) > 0)

@@ -8,8 +8,9 @@
 #include "tls.h"
 
 typedef struct tf_endpoint {
-    char *home;    /* NULL for a remote server */
-    char *program; /* NULL: look for tf-server */
+    char *home;     /* NULL for a remote server */
+    char *program;  /* NULL: look for tf-server */
+    int first_home; /* the folder as first found, or -1; open, so that its inode is not reused */
     char *credentials;
     tf_tls_address remote;
 } tf_endpoint;
@@ -34,7 +35,7 @@ const char *tf_endpoint_name(const tf_endpoint *endpoint);
 
 /* Replaces *dialer with one that connects once. Blocks until that is decided or either is
  * closed. *absence is set on failure. */
-tf_status tf_endpoint_dial(const tf_endpoint *endpoint, tf_port port, nng_socket socket,
+tf_status tf_endpoint_dial(tf_endpoint *endpoint, tf_port port, nng_socket socket,
                            _Atomic nng_dialer *dialer, tf_absence *absence);
 
 /* The failure for an nng error that is this process's own, such as a lack of descriptors. */

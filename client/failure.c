@@ -45,14 +45,9 @@ tf_status tf_fail_errno(const char *format, ...)
     return tf_fail(status, "%s: %s", message, strerror_r(error, text, sizeof text));
 }
 
-tf_status tf_fail_memory(void)
+tf_status tf_fail_closed(void)
 {
-    return tf_fail(TF_NO_MEMORY, "out of memory");
-}
-
-tf_status tf_fail_missing(const char *what)
-{
-    return tf_fail(TF_INVALID, "%s must not be NULL", what);
+    return tf_fail(TF_CLOSED, "the client was closed");
 }
 
 void tf_failure_keep(tf_failure *failure, tf_status status)

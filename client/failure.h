@@ -16,10 +16,21 @@ tf_status tf_fail_errno(const char *format, ...) __attribute__((format(printf, 1
 /* The same for a short, fixed message, without the cost of formatting. */
 tf_status tf_fail_plainly(tf_status status, const char *message);
 
-tf_status tf_fail_memory(void);
+/* Inline where a static analyser needs to see that the status is not TF_OK. */
+static inline tf_status tf_fail_memory(void)
+{
+    tf_fail_plainly(TF_NO_MEMORY, "out of memory");
+    return TF_NO_MEMORY;
+}
+
+tf_status tf_fail_closed(void);
 
 /* A call was given NULL for `what`. */
-tf_status tf_fail_missing(const char *what);
+static inline tf_status tf_fail_missing(const char *what)
+{
+    tf_fail(TF_INVALID, "%s must not be NULL", what);
+    return TF_INVALID;
+}
 
 /* The first of several failures, kept for a later call or another thread. Zero is "none". */
 typedef struct tf_failure {

@@ -1,6 +1,5 @@
 /* A future as its holder sees it: references, its receipt, and the ways to wait. */
 #include <sys/eventfd.h>
-#include <utlist.h>
 
 #include "future.h"
 
@@ -66,16 +65,14 @@ static tf_status sleep_on(tf_future *const *futures, size_t count, size_t needed
         return tf_fail_memory();
     tf_waiter waiter = {.wake = PTHREAD_COND_INITIALIZER, .remaining = needed};
     for (size_t i = 0; i < count; i++) {
-        listeners[i].waiter = &waiter;
-        if (!futures[i]->resolved)
-            DL_APPEND(futures[i]->listeners, &listeners[i]);
+        listeners[i] = (tf_listener){.waiter = &waiter};
+        tf_board_listen(futures[i], &listeners[i]);
     }
     while (waiter.remaining &&
            tf_cond_wait_until(&waiter.wake, &futures[0]->client->lock, deadline_us))
         continue;
     for (size_t i = 0; i < count; i++)
-        if (!futures[i]->resolved)
-            DL_DELETE(futures[i]->listeners, &listeners[i]);
+        tf_board_unlisten(futures[i], &listeners[i]);
     pthread_cond_destroy(&waiter.wake);
     if (listeners != &only)
         free(listeners);

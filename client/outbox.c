@@ -91,8 +91,8 @@ tf_status tf_submit_async(tf_client *client, const tf_task_spec *spec, tf_future
     while (outbox->taken_count - outbox->answered_count >= MOST_UNANSWERED_TASKS ||
            outbox->unsent_bytes >= MOST_UNSENT_BYTES)
         pthread_cond_wait(&outbox->answered, &outbox->lock);
-    status = outbox->closing ? tf_fail(TF_CLOSED, "the client was closed")
-                             : tf_thread_start(&outbox->sender, sender_main, outbox);
+    status =
+        outbox->closing ? tf_fail_closed() : tf_thread_start(&outbox->sender, sender_main, outbox);
     if (status == TF_OK)
         status = add(client, spec, future);
     outbox->taken_count += status == TF_OK;

@@ -48,7 +48,8 @@ static tf_status ask_to_stop(tf_rpc *rpc, const Tf__ShutdownRequest *request, bo
 }
 
 /* The server waits for its clients to hang up, so this one does, and watches the process. */
-static tf_status stop_process(tf_rpc *rpc, const Tf__ShutdownRequest *request, int process)
+static tf_status stop_process(tf_rpc *rpc, const Tf__ShutdownRequest *request, int process,
+                              int64_t deadline_us)
 {
     bool answers = false;
     const tf_status status = ask_to_stop(rpc, request, &answers);
@@ -60,8 +61,8 @@ static tf_status stop_process(tf_rpc *rpc, const Tf__ShutdownRequest *request, i
     struct pollfd ending = {.fd = process, .events = POLLIN};
     int ready;
     do
-        ready = poll(&ending, 1, tf_poll_ms(rpc->deadline_us));
-    while (ready < 0 ? errno == EINTR : !ready && tf_monotonic_us() < rpc->deadline_us);
+        ready = poll(&ending, 1, tf_poll_ms(deadline_us));
+    while (ready < 0 ? errno == EINTR : !ready && tf_monotonic_us() < deadline_us);
     if (ready < 0)
         return tf_fail_errno("cannot wait for the server");
     return ready ? TF_OK : TF_TIMED_OUT;
@@ -69,7 +70,8 @@ static tf_status stop_process(tf_rpc *rpc, const Tf__ShutdownRequest *request, i
 
 /* All that shows from afar is the end of the connection. Asking again tells that from a network
  * fault, and finds a link that has gone dead. */
-static tf_status stop_from_afar(tf_rpc *rpc, const Tf__ShutdownRequest *request)
+static tf_status stop_from_afar(tf_rpc *rpc, const Tf__ShutdownRequest *request,
+                                int64_t deadline_us)
 {
     tf_client *client = rpc->client;
     for (;;) {
@@ -78,19 +80,19 @@ static tf_status stop_from_afar(tf_rpc *rpc, const Tf__ShutdownRequest *request)
         if (status != TF_OK || !answers)
             return status;
         const int64_t until_us =
-            tf_sooner(rpc->deadline_us, tf_deadline_us(client->call_timeout_ms / 3));
+            tf_sooner(deadline_us, tf_deadline_us(client->call_timeout_ms / 3));
         tf_client_lock(client);
         while (client->calls.pipe == rpc->pipe &&
                tf_cond_wait_until(&client->changed, &client->lock, until_us))
             continue;
         tf_client_unlock(client);
-        if (tf_monotonic_us() >= rpc->deadline_us)
+        if (tf_monotonic_us() >= deadline_us)
             return TF_TIMED_OUT;
     }
 }
 
 static tf_status stop(tf_rpc *rpc, const tf_shutdown_target *target,
-                      const tf_shutdown_options *options)
+                      const tf_shutdown_options *options, int64_t deadline_us)
 {
     Tf__ShutdownRequest request = TF__SHUTDOWN_REQUEST__INIT;
     request.mode = (Tf__ShutdownRequest__Mode)options->mode;
@@ -98,8 +100,8 @@ static tf_status stop(tf_rpc *rpc, const tf_shutdown_target *target,
     request.instance = target->instance;
     const int process = target->pid ? pidfd_open(target->pid, 0) : -1;
     if (process < 0)
-        return stop_from_afar(rpc, &request);
-    const tf_status status = stop_process(rpc, &request, process);
+        return stop_from_afar(rpc, &request, deadline_us);
+    const tf_status status = stop_process(rpc, &request, process, deadline_us);
     close(process);
     return status;
 }
@@ -111,15 +113,14 @@ tf_status tf_shutdown(tf_client *client, const tf_shutdown_options *options, int
         return tf_fail(TF_INVALID, "%d is not a way to shut down", (int)chosen.mode);
     const int64_t deadline_us = tf_deadline_of(timeout_ms);
     tf_status status = tf_outbox_drain(client, TF_NEVER);
+    /* The calls take no deadline, since TF_TIMED_OUT promises that the server has been told. */
     tf_rpc rpc = {.client = client, .reach = TF_REACH_RUNNING};
     tf_shutdown_target target = {0};
-    /* TF_TIMED_OUT says that the server is stopping, so it cannot come before the request. */
     if (status == TF_OK)
         status = choose_target(&rpc, &target);
     if (status != TF_OK || target.gone)
         return tf_rpc_end(&rpc, status);
-    rpc.deadline_us = deadline_us;
-    status = stop(&rpc, &target, &chosen);
+    status = stop(&rpc, &target, &chosen, deadline_us);
     if (status == TF_TIMED_OUT)
         tf_fail(status, "the server is still stopping");
     tf_client_lock(client);

@@ -175,7 +175,7 @@ static void *watcher_main(void *argument)
             tf_cond_wait_until(&client->changed, &client->lock,
                                tf_sooner(watcher->silence_us, redial_us));
     }
-    end_subscriptions(client, tf_fail(TF_CLOSED, "the client was closed"));
+    end_subscriptions(client, tf_fail_closed());
     tf_client_unlock(client);
     return NULL;
 }
@@ -183,7 +183,7 @@ static void *watcher_main(void *argument)
 tf_status tf_watcher_start(tf_client *client)
 {
     if (client->closed)
-        return tf_fail(TF_CLOSED, "the client was closed");
+        return tf_fail_closed();
     const tf_status status = tf_events_open(client);
     return status == TF_OK ? tf_thread_start(&client->watcher.thread, watcher_main, client)
                            : status;

@@ -66,7 +66,8 @@ typedef struct tf_client_options {
     const char *server_program; /* default: tf-server, beside this program or library or on PATH */
     bool no_start;              /* never start a local server */
     uint32_t call_timeout_ms;   /* also how long a server may be out of reach; default 30 s */
-    /* Receives remarks for the user, such as a limit that was clamped, on any thread. */
+    /* Receives remarks for the user, such as a limit that was clamped, on any thread. It must not
+     * use the client. */
     void (*on_note)(const char *note, void *user);
     void *user;
 } tf_client_options;
@@ -546,7 +547,8 @@ typedef struct tf_shutdown_options {
 } tf_shutdown_options;
 
 /* Returns when the server has gone, or TF_TIMED_OUT while it is still stopping. Asking again is
- * harmless, and never starts a server or stops a later one. */
+ * harmless, and never starts a server or stops a later one, unless this client has used that one.
+ * Telling the server is bounded by call_timeout_ms, and the rest by `timeout_ms`. */
 tf_status tf_shutdown(tf_client *client, const tf_shutdown_options *options, int64_t timeout_ms);
 
 /* Replaces the server, and returns when its successor answers. Running tasks carry on. */

@@ -203,6 +203,19 @@ TEST(a_client_that_may_not_start_a_server_gives_up_on_a_lost_one)
     assert_int_equal(server_pid(), 0);
 }
 
+TEST(a_future_never_gets_a_result_from_a_home_that_replaced_its_own)
+{
+    paused_queue("q", 1);
+    tf_future *old = SUBMIT(.argv = ARGV("false"), .queue = "q");
+    server_kill();
+    remove_tree(test_home());
+    tf_future *namesake = submit_with(client_with(NULL), TRUE_SPEC);
+    assert_int_equal(tf_future_id(namesake), tf_future_id(old));
+    assert_succeeds(namesake);
+    assert_status(tf_future_wait(old, PATIENCE_MS, NULL), TF_NO_SERVER);
+    assert_contains(tf_last_error(), "replaced");
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -215,6 +228,7 @@ int main(int argc, char **argv)
         CASE(a_waiter_that_missed_the_farewell_does_not_undo_the_shutdown),
         CASE(asking_again_never_starts_a_server_or_stops_a_later_one),
         CASE(a_client_that_may_not_start_a_server_gives_up_on_a_lost_one),
+        CASE(a_future_never_gets_a_result_from_a_home_that_replaced_its_own),
     };
     return RUN_TESTS(tests, argc, argv);
 }
