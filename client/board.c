@@ -128,7 +128,7 @@ static void conclude(tf_future *future, const Tf__Result *result, tf_status stat
 
 void tf_board_resolve(tf_future *future, const Tf__Result *result)
 {
-    conclude(future, result, TF_OK, NULL);
+    conclude(future, result, TF_OK, "");
 }
 
 void tf_board_end(tf_future *future, tf_status status, const char *message)
