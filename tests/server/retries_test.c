@@ -77,8 +77,8 @@ TEST(the_backoff_doubles)
     assert_int_equal(task->earlier_count, 4);
     for (size_t i = 0; i < 4; i++) {
         const tf_result *next = i < 3 ? &task->earlier[i + 1] : &task->result;
-        const int64_t least_with_jitter_us = (INT64_C(20000) << i) / 2;
-        assert_true(next->started_at_us - task->earlier[i].finished_at_us >= least_with_jitter_us);
+        const int64_t least_us = (INT64_C(20000) << i) - 1000;
+        assert_true(next->started_at_us - task->earlier[i].finished_at_us >= least_us);
     }
 }
 

@@ -59,8 +59,12 @@ size_t occurrences(const char *string, const char *part)
     const char *end = string + strlen(string);
     const size_t length = strlen(part);
     size_t count = 0;
-    for (const char *at = string; (at = memmem(at, (size_t)(end - at), part, length)); at += length)
-        count++;
+    /* Not memmem(): sanitizers check all that it is given on each call, which is quadratic. */
+    for (const char *at = string; (at = memchr(at, part[0], (size_t)(end - at)));) {
+        const bool found = (size_t)(end - at) >= length && memcmp(at, part, length) == 0;
+        count += found;
+        at += found ? length : 1;
+    }
     return count;
 }
 
