@@ -77,7 +77,7 @@ TEST(whichever_write_or_sync_of_a_first_start_fails_the_next_start_works)
     fault_panel *faults = faults_install();
     int n = 0;
     for (bool struck = true; struck;) {
-        remove_tree(test_home());
+        sh_ok("rm -rf %s/*", test_home());
         faults->countdown = ++n;
         const outcome start = RUN("tf-server", "--background", "--home", test_home());
         struck = atomic_exchange(&faults->countdown, 0) == 0;

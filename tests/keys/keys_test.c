@@ -39,6 +39,15 @@ TEST(racing_scripts_run_no_key_twice_at_once_or_after_its_success_across_crashes
         assert_int_equal(file_lines(*runs), 3);
 }
 
+TEST(pruned_keys_keep_their_state_across_a_crash)
+{
+    sh("tf-cli run --key good -- true; tf-cli run --key bad -- false; tf-cli prune --older-than 0");
+    server_crash_and_recover();
+    assert_string_equal(sh_ok("tf-cli list --json"), "");
+    assert_string_equal(state_of("bad"), "failed");
+    sh_ok("tf-cli wait key:good && tf-cli run --key good -- false && tf-cli run --key bad -- true");
+}
+
 TEST(a_key_that_was_skipped_or_timed_out_has_failed_and_runs_again)
 {
     sh_ok("tf-cli submit --key slow --timeout 10ms -- sleep 999 &&"
@@ -98,6 +107,7 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         CASE(racing_scripts_run_no_key_twice_at_once_or_after_its_success_across_crashes),
+        CASE(pruned_keys_keep_their_state_across_a_crash),
         CASE(a_key_that_was_skipped_or_timed_out_has_failed_and_runs_again),
         CASE(a_key_that_was_refused_stays_unknown),
         CASE(waiting_for_an_expected_key_outlasts_a_crash),

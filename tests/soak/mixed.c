@@ -25,14 +25,13 @@ static const char *const errands[] = {
     "tf-cli cancel $(tf-cli submit -- sh -c 'setsid sleep 999 & wait')",
     "tf-cli run -- sh -c 'kill -9 $PPID; sleep 999'; [ $? = 125 ]",
     "tf-cli run -- sh -c 'sleep 0.01 > /dev/null 2>&1 &'",
-    "tf-cli run -- yes | head -1; tf-cli wait --idle",
+    "[ $(tf-cli run -- yes | head -1) = y ]",
     "tf-cli run --env FRESH=$RANDOM --use gpu=1 -- head -c 2000000 /dev/zero | wc -c",
     "seq 40 | tf-cli map -j3 -k -- echo",
     "seq 200 | tf-cli map --queue warm -- {}",
     "tf-cli run --queue warm -- die; [ $? = 125 ]",
     "id=$(tf-cli submit -- false); tf-cli wait $id; tf-cli wait $(tf-cli retry $id); [ $? = 1 ]",
-    "id=$(tf-cli submit --delay 1d -- true); timeout -s KILL 0.03 tf-cli logs --follow $id;"
-    "tf-cli cancel $id",
+    "i=$(tf-cli submit --delay 1d -- true); timeout -s9 0.03 tf-cli wait $i; tf-cli cancel $i",
     "tf-cli queue set q$$ --workers 1 && tf-cli run --queue q$$ -- true && tf-cli queue remove q$$",
     "tf-cli list --limit 50 && tf-cli key list && tf-cli stats --prometheus",
 };
