@@ -11,6 +11,8 @@ TEST(value_stays_text_in_every_construct)
     static const char *const lines[] = {
         "printf '%s\\n'",
         "f() { printf '%s\\n' {}; }; shift; set -- z; f other",
+        "shift; printf '%s\\n' {}",
+        "function f { printf '%s\\n' {}; }; f other",
         "IFS=a; v={}; export v; printenv v",
         "f() { local v={}; printf '%s\\n' \"$v\"; }; f",
         "cat <<< {}",
@@ -83,6 +85,9 @@ TEST(several_values_stay_apart)
     assert_prints(
         MAP("--shell", "-n", "2", "--", "printf '[%s]' {} \"<{}>\" {2}", ":::", "a b", "c", "d"),
         "[a b][c][<a b][c>][c][d][<d>]");
+    assert_prints(
+        MAP("--shell", "-n", "2", "--", "shift; printf '[%s]' {2} {}", ":::", "a b", "c", "d"),
+        "[c][a b][c][d]");
 }
 
 /* ---- Random lines ---- */

@@ -213,13 +213,26 @@ static void cancel_after_halt(collector *self)
         check(self, tf_cancel(run->client, &doomed, &(tf_cancel_options){.no_wait = true}, NULL));
 }
 
+/* An interrupt does not cancel them, so there is no end to wait for. */
+static void forget_joined(collector *self)
+{
+    size_t kept = 0;
+    for (slot *at = self->window; at < self->window + self->count; at++) {
+        if (at->entry.joined)
+            release(self, at);
+        else
+            self->window[kept++] = *at;
+    }
+    self->count = kept;
+}
+
 static void wake(tf_future *future, void *user)
 {
     (void)future;
     (void)eventfd_write(((const map_run *)user)->wake_collector, 1);
 }
 
-static void sleep_until_news(collector *self)
+static void sleep_until_news(collector *self, bool tripped)
 {
     map_run *run = self->run;
     int timeout_ms = map_show_progress(run);
@@ -231,7 +244,7 @@ static void sleep_until_news(collector *self)
         for (slot *at = self->window; at < self->window + self->count; at++)
             at->wakes = at->wakes || check(self, tf_future_then(at->future, wake, run));
     struct pollfd watched[] = {{.fd = run->wake_collector, .events = POLLIN},
-                               {.fd = cli_guard_tripped() ? -1 : cli_guard_fd(), .events = POLLIN}};
+                               {.fd = tripped ? -1 : cli_guard_fd(), .events = POLLIN}};
     eventfd_t wakes;
     if (!run->collector_exit && poll(watched, 2, timeout_ms) > 0)
         (void)eventfd_read(run->wake_collector, &wakes);
@@ -248,6 +261,9 @@ void map_collect(map_run *run)
         if (can_refill(self))
             refill(self);
         harvest(self);
+        bool tripped = cli_guard_tripped();
+        if (tripped)
+            forget_joined(self);
         bool all_seen = fed && self->unseen.offset == run->spool.size;
         if (run->halted && all_seen && !cancelled) {
             cancelled = true;
@@ -256,7 +272,7 @@ void map_collect(map_run *run)
         print(self);
         if (run->collector_exit || (all_seen && self->count == 0))
             break;
-        sleep_until_news(self);
+        sleep_until_news(self, tripped);
     }
     for (size_t i = 0; i < self->count; i++)
         release(self, &self->window[i]);

@@ -79,7 +79,10 @@ static void record_accepted(feeder *self, size_t index)
 {
     map_run *run = self->run;
     tf_receipt receipt = tf_future_receipt(self->futures[index]);
-    map_entry entry = {.task = receipt.id, .ended = receipt.done, .tag = self->tags[index]};
+    map_entry entry = {.task = receipt.id,
+                       .joined = receipt.joined,
+                       .ended = receipt.done,
+                       .tag = self->tags[index]};
     const tf_result *result;
     if (receipt.done && run->options->replay && !run->options->detach) {
         entry.has_output = tf_future_wait(self->futures[index], TF_FOREVER, &result) != TF_OK ||

@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -55,10 +56,14 @@ static void feed_and_collect(map_run *run)
     int error = pthread_create(&feeder, NULL, feeder_main, run);
     if (error)
         cli_quit(cli_error("cannot start a thread: %s", strerror(error)));
+    /* The guard may end the process at any moment, with no chance to join it. */
+    pthread_detach(feeder);
     map_collect(run);
     run->stop = true;
     (void)eventfd_write(run->wake_feeder, 1);
-    pthread_join(feeder, NULL);
+    struct pollfd news = {.fd = run->wake_collector, .events = POLLIN};
+    for (eventfd_t wakes; !run->fed; (void)eventfd_read(news.fd, &wakes))
+        (void)poll(&news, 1, -1);
     map_spool_close(&run->spool);
 }
 

@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* $1 would mean something else inside a function, and after shift or set. */
 static const char prologue[] = "_tf=(\"$@\"); ";
 
 static const struct {
@@ -20,23 +19,36 @@ static const struct {
     [MAP_DOLLAR_QUOTED] = {"'\"", "\"$'"},
 };
 
+/* $1 means something else inside a function, and after shift or set. A line with no sign of these
+ * keeps the form that reads better in a listing. */
+static bool may_change_parameters(map_text line)
+{
+    static const char *const signs[] = {"(",      "function", "shift", "set",  "eval",
+                                        "source", ". ",       ".\t",   "trap", "alias"};
+    for (size_t i = 0; i < sizeof signs / sizeof *signs; i++)
+        if (memmem(line.data, line.size, signs[i], strlen(signs[i])))
+            return true;
+    return false;
+}
+
 bool map_shell_prepare(const map_template *text, map_arena *arena, map_shell_line *line,
                        map_problem *problem)
 {
     map_bash bash = {.holes = cli_array(text->count + 1, sizeof *bash.holes),
                      .edits = cli_array(text->text.size + 1, sizeof *bash.edits)};
     map_buffer edited = {0};
-    if (text->count > 0) {
+    if (text->count > 0)
         map_bash_scan(text->text, &bash);
+    bool uses_copy = text->count > 0 && may_change_parameters(text->text);
+    if (uses_copy)
         map_buffer_add_text(&edited, prologue);
-    }
     for (size_t i = 0; i < text->text.size; i++) {
         if (bash.edits[i] == MAP_ESCAPE)
             map_buffer_add_text(&edited, "\\");
         if (bash.edits[i] != MAP_DROP)
             map_buffer_add(&edited, &text->text.data[i], 1);
     }
-    *line = (map_shell_line){.text = *text, .risk = bash.risk};
+    *line = (map_shell_line){.text = *text, .risk = bash.risk, .uses_copy = uses_copy};
     line->holes = map_arena_copy(arena, bash.holes, text->count * sizeof *bash.holes);
     line->text.text.size = edited.size;
     line->text.text.data = map_arena_take(arena, &edited);
@@ -88,10 +100,15 @@ static const char *objection(map_text value, map_demand demand, map_risk risk)
     return NULL;
 }
 
-static void add_reference(map_buffer *text, map_quoting quoting, size_t first, size_t count)
+static void add_reference(map_buffer *text, map_quoting quoting, bool uses_copy, size_t first,
+                          size_t count)
 {
     char reference[64];
-    if (count == 1)
+    if (!uses_copy && count == 1)
+        (void)snprintf(reference, sizeof reference, "${%zu}", first + 1);
+    else if (!uses_copy)
+        (void)snprintf(reference, sizeof reference, "${@:%zu:%zu}", first + 1, count);
+    else if (count == 1)
         (void)snprintf(reference, sizeof reference, "${_tf[%zu]}", first);
     else
         (void)snprintf(reference, sizeof reference, "${_tf[@]:%zu:%zu}", first, count);
@@ -120,7 +137,7 @@ void map_shell_expand(const map_shell_line *line, const map_group *group, map_sc
             *word = map_arena_copy(arena, value.data, value.size);
         }
         map_buffer_add_text(&scratch->text, literal);
-        add_reference(&scratch->text, line->holes[i].quoting, first, count);
+        add_reference(&scratch->text, line->holes[i].quoting, line->uses_copy, first, count);
         first += count;
     }
     map_buffer_add_text(&scratch->text, literal);

@@ -10,6 +10,7 @@ typedef struct map_shell_line {
     map_template text;
     const map_hole *holes; /* one for each placeholder */
     map_risk risk;
+    bool uses_copy; /* of the parameters, in an array */
 } map_shell_line;
 
 /* *line lives in `arena`. */

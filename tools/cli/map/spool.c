@@ -16,7 +16,8 @@ enum { BLOCK_BYTES = 64 * 1024, RELEASE_BYTES = 1024 * 1024 };
 typedef struct header {
     uint64_t task;
     uint32_t tag_size;
-    uint16_t ended;
+    uint8_t joined;
+    uint8_t ended;
     uint16_t has_output;
 } header;
 
@@ -58,8 +59,8 @@ static void write_at(map_spool *spool, const char *data, size_t size, uint64_t o
 
 void map_spool_append(map_spool *spool, const map_entry *entry)
 {
-    header head = {entry->task, entry->tag ? (uint32_t)strlen(entry->tag) + 1 : 0, entry->ended,
-                   entry->has_output};
+    header head = {entry->task, entry->tag ? (uint32_t)strlen(entry->tag) + 1 : 0, entry->joined,
+                   entry->ended, entry->has_output};
     map_buffer_add(&spool->unwritten, &head, sizeof head);
     map_buffer_add(&spool->unwritten, entry->tag, head.tag_size);
 }
@@ -95,6 +96,7 @@ bool map_spool_read(map_spool *spool, map_cursor *cursor, uint64_t limit, map_en
     size_t size = sizeof head + head.tag_size;
     *entry = (map_entry){
         .task = head.task,
+        .joined = head.joined,
         .ended = head.ended,
         .has_output = head.has_output,
         .tag = head.tag_size > 0 ? look(spool, cursor, size, limit) + sizeof head : NULL,

@@ -11,6 +11,7 @@
 
 typedef struct map_entry {
     uint64_t task;
+    bool joined;     /* by its key: another process made it */
     bool ended;      /* it had succeeded before this run */
     bool has_output; /* to print */
     const char *tag; /* or NULL */
