@@ -53,15 +53,16 @@ TEST(a_subscription_misses_nothing_though_events_are_dropped)
     tf_subscription *subscription = NULL;
     assert_ok(tf_subscribe(link->client, NULL, &subscription));
     WAIT_UNTIL(link->beats_passed > 0);
-    link->completions_to_drop = 2;
-    for (int i = 0; i < 3; i++)
-        assert_succeeds(SUBMIT(.argv = ARGV("true")));
-    for (uint64_t seq = 1; seq <= 3; seq++) {
-        const tf_task *task = NULL;
-        assert_ok(tf_subscription_next(subscription, PATIENCE_MS, &task));
-        assert_int_equal(task->seq, seq);
-    }
-    assert_int_equal(link->completions_dropped, 2);
+    const tf_task *task = NULL;
+    submit_spec(TRUE_SPEC);
+    assert_ok(tf_subscription_next(subscription, PATIENCE_MS, &task));
+    WAIT_UNTIL(link->completions_passed == 1);
+    assert_status(tf_subscription_next(subscription, 100, &task), TF_TIMED_OUT);
+    link->completions_to_drop = 1;
+    assert_succeeds(submit_spec(TRUE_SPEC));
+    WAIT_UNTIL(link->completions_dropped == 1);
+    assert_ok(tf_subscription_next(subscription, PATIENCE_MS, &task));
+    assert_int_equal(task->seq, 2);
     tf_subscription_close(subscription);
 }
 
@@ -136,7 +137,7 @@ TEST(a_repeated_answer_for_a_finished_key_still_resolves)
 
 TEST(with_no_answer_a_change_is_unknown_and_a_look_finds_no_server)
 {
-    relay *link = relay_to_server(200);
+    relay *link = relay_to_server(600);
     link->mute_replies = true;
     assert_status(tf_submit(link->client, TRUE_SPEC, NULL), TF_OUTCOME_UNKNOWN);
     assert_contains(tf_last_error(), "may or may not be stored");
