@@ -16,6 +16,7 @@ typedef struct tf_peer {
     bool remote;
     atomic_size_t open_calls;
     atomic_size_t open_bytes;
+    uint64_t query_turn; /* under the reader's lock */
 } tf_peer;
 
 tf_peer *tf_peer_ref(tf_peer *peer);
@@ -56,6 +57,7 @@ struct tf_call {
     tf_peer *peer;
     bool parked; /* set by a handler that wants to be called again later */
     size_t progress;
+    uint64_t turn;
     void (*send)(tf_call *call);
     tf_call *prev;
     tf_call *next;

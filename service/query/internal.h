@@ -13,6 +13,7 @@ struct tf_reader {
     pthread_mutex_t lock;
     pthread_cond_t wake;
     tf_call *calls;
+    uint64_t turn; /* of the call that was taken last */
     tf_id_list changed;
     bool rung;
     bool dismissing;

@@ -18,7 +18,7 @@ typedef struct tf_follower {
 } tf_follower;
 
 typedef struct work {
-    tf_call *calls;
+    tf_call *call;
     tf_id_list changed;
     bool dismissing;
     bool restarting;
@@ -109,11 +109,14 @@ static int64_t revisit_followers(tf_reader *reader, const work *now)
 static work take_work(tf_reader *reader, int64_t deadline_us)
 {
     pthread_mutex_lock(&reader->lock);
-    while (!reader->rung && tf_monotonic_us() < deadline_us)
+    while (!reader->rung && !reader->calls && tf_monotonic_us() < deadline_us)
         tf_cond_wait_until(&reader->wake, &reader->lock, deadline_us);
     const work now = {reader->calls, reader->changed, reader->dismissing, reader->restarting,
                       reader->stopping};
-    reader->calls = NULL;
+    if (now.call) {
+        DL_DELETE(reader->calls, now.call);
+        reader->turn = now.call->turn;
+    }
     reader->changed = (tf_id_list){0};
     reader->rung = false;
     pthread_mutex_unlock(&reader->lock);
@@ -124,13 +127,10 @@ static void *reader_main(void *argument)
 {
     tf_reader *reader = argument;
     work now = {0};
-    for (int64_t deadline_us = TF_NEVER; !now.stopping;) {
+    for (int64_t deadline_us = TF_NEVER; now.call || !now.stopping;) {
         now = take_work(reader, deadline_us);
-        while (now.calls) {
-            tf_call *call = now.calls;
-            DL_DELETE(now.calls, call);
-            serve(reader, call, &now);
-        }
+        if (now.call)
+            serve(reader, now.call, &now);
         deadline_us = revisit_followers(reader, &now);
         free(now.changed.items);
     }
@@ -162,10 +162,17 @@ static void ring_and_unlock(tf_reader *reader)
     pthread_cond_signal(&reader->wake);
 }
 
+/* Connections take turns, so one that sends a thousand queries delays another by one. */
 void tf_reader_post(tf_reader *reader, tf_call *call)
 {
     pthread_mutex_lock(&reader->lock);
-    DL_APPEND(reader->calls, call);
+    tf_peer *peer = call->peer;
+    peer->query_turn = (peer->query_turn > reader->turn ? peer->query_turn : reader->turn) + 1;
+    call->turn = peer->query_turn;
+    tf_call *later = reader->calls;
+    while (later && later->turn <= call->turn)
+        later = later->next;
+    DL_PREPEND_ELEM(reader->calls, later, call);
     ring_and_unlock(reader);
 }
 
