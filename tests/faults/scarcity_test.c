@@ -83,28 +83,29 @@ static pid_t start_as_ordinary_user(void)
     return (pid_t)field_int(parse_json(USER_OK("tf-cli stats --json")), "pid");
 }
 
-static void outlast_process_limit(pid_t victim)
-{
-    const char *usual = trimmed(USER_OK("prlimit --pid %d --nproc --noheadings -o SOFT", victim));
-    USER_OK("prlimit --pid %d --nproc=1:", victim);
-    const char *id = trimmed(USER_OK("tf-cli submit -- sh -c 'echo >> ran'"));
-    WAIT_UNTIL(contains(USER_OK("tf-cli status %s", id), "Resource temporarily unavailable"));
-    sh("%s", as_ordinary_user(text("prlimit --pid %d --nproc=%s:", victim, usual)));
-    USER_OK("tf-cli wait %s", id);
-    assert_int_equal(file_lines("ran"), 1);
-}
+static const char no_process[] = "Resource temporarily unavailable";
 
 TEST(a_task_waits_with_the_cause_while_the_server_may_start_no_runner)
 {
-    outlast_process_limit(start_as_ordinary_user());
+    const pid_t server = start_as_ordinary_user();
+    const char *usual = trimmed(USER_OK("prlimit --pid %d --nproc --noheadings -o SOFT", server));
+    USER_OK("prlimit --pid %d --nproc=1:", server);
+    USER_OK("tf-cli submit -- sh -c 'echo >> ran'");
+    WAIT_UNTIL(contains(USER_OK("tf-cli status 1"), no_process));
+    USER_OK("prlimit --pid %d --nproc=%s:", server, usual);
+    USER_OK("tf-cli wait 1");
+    assert_int_equal(file_lines("ran"), 1);
 }
 
-TEST(a_task_waits_with_the_cause_while_its_runner_may_start_no_process)
+TEST(a_task_whose_runner_may_start_no_process_runs_on_the_next_runner)
 {
     start_as_ordinary_user();
     USER_OK("tf-cli queue set default --workers 1");
     USER_OK("tf-cli run -- sh -c 'echo $PPID > runner'");
-    outlast_process_limit(pid_from_file("runner"));
+    USER_OK("prlimit --pid %d --nproc=1:", pid_from_file("runner"));
+    USER_OK("tf-cli run -- sh -c 'echo >> ran'");
+    assert_int_equal(file_lines("ran"), 1);
+    assert_contains(file_text("home/server.log"), no_process);
 }
 
 int main(int argc, char **argv)
@@ -115,7 +116,7 @@ int main(int argc, char **argv)
         CASE(a_client_with_too_few_descriptors_works_or_says_why_not),
         CASE(a_server_with_too_few_descriptors_starts_or_says_why_not),
         CASE(a_task_waits_with_the_cause_while_the_server_may_start_no_runner),
-        CASE(a_task_waits_with_the_cause_while_its_runner_may_start_no_process),
+        CASE(a_task_whose_runner_may_start_no_process_runs_on_the_next_runner),
     };
     return RUN_TESTS(tests, argc, argv);
 }

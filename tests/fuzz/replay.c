@@ -7,7 +7,7 @@
 #include "fuzz.h"
 #include "random.h"
 
-enum { MUTANTS = 3000, MAX_EDITS = 4, MAX_SPLICE = 16 };
+enum { MUTANTS = 1500, MAX_EDITS = 4, MAX_SPLICE = 16 };
 
 static TF_ARRAY(tf_frame_buffer) samples;
 

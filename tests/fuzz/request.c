@@ -12,11 +12,17 @@
 #include "rpc/routes.h"
 
 static sem_t answered;
+static tf_pool *pool;
 
 int __wrap_posix_spawn(void);
 int __wrap_posix_spawn(void)
 {
     return ENOSYS;
+}
+
+static void join_workers(void)
+{
+    tf_pool_close(pool, true);
 }
 
 static tf_ledger *start_ledger(void)
@@ -28,8 +34,9 @@ static tf_ledger *start_ledger(void)
     tf_inbox_init(&inbox);
     tf_ledger_options options = {
         .inbox = &inbox, .events = &events, .doorbell = tf_doorbell_open()};
-    options.pool =
+    options.pool = pool =
         tf_pool_new(&(tf_pool_options){.inbox = &inbox, .home = ".", .runner_program = "none"});
+    assert(atexit(join_workers) == 0);
     options.store = tf_need(tf_store_open_writer());
     options.reader = tf_need(tf_reader_start(options.pool));
     return tf_need(tf_ledger_start(&options));

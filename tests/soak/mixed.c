@@ -8,6 +8,8 @@
 #include "soak.h"
 
 enum { ROUNDS = 20, SHORTEST_ROUND_MS = 500, WORKERS = 4 };
+/* In a full-length soak, this rest outlasts the second after which the server trims its caches. */
+enum { REST_SHARE = 20 };
 /* What the caches of SQLite and malloc may still take once the first rounds have warmed them. */
 enum { MEMORY_SLACK_KIB = 4096 };
 
@@ -61,7 +63,7 @@ static bool is_back_to(footprint now, footprint fresh)
 }
 
 /* Workers come and go with the work, so the server is measured without any. */
-static footprint come_to_rest(pid_t server, footprint fresh)
+static footprint come_to_rest(pid_t server, footprint fresh, int64_t rest_ms)
 {
     assert_ok(tf_wait_idle(client(), NULL, PATIENCE_MS));
     tf_pruned pruned;
@@ -69,6 +71,7 @@ static footprint come_to_rest(pid_t server, footprint fresh)
     uint64_t keys = 0;
     assert_ok(tf_key_forget_prefix(client(), "key", &keys, &keys));
     assert_ok(tf_queue_release(client(), NULL));
+    sleep_ms(rest_ms);
     footprint now = measure(server);
     for (const int64_t began_ms = now_ms(); !is_back_to(now, fresh); now = measure(server)) {
         if (now_ms() - began_ms > PATIENCE_MS)
@@ -120,7 +123,8 @@ void soak_mixed_work(void **state)
     uint64_t warm_kib = 0;
     for (int64_t round = 0; round < rounds; round++) {
         play_round((uint64_t)round, length_ms / rounds);
-        const uint64_t memory_kib = come_to_rest(server, fresh).memory_kib;
+        const uint64_t memory_kib =
+            come_to_rest(server, fresh, length_ms / rounds / REST_SHARE).memory_kib;
         if (round <= rounds / 4 && memory_kib > warm_kib)
             warm_kib = memory_kib;
         if (memory_kib > warm_kib + MEMORY_SLACK_KIB)
