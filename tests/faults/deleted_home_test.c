@@ -1,6 +1,8 @@
 /* The home, or a part of it, is deleted under a running server. */
 #include "support.h"
 
+#include <signal.h>
+
 #include "home.h"
 
 TEST(nothing_is_accepted_into_a_store_that_has_been_deleted)
@@ -28,19 +30,34 @@ TEST(a_server_whose_home_is_deleted_leaves_and_does_not_harm_its_successor)
     assert_int_equal(server_pid(), successor);
 }
 
-TEST(a_waiter_neither_hangs_nor_takes_the_result_of_a_namesake_in_a_new_home)
+/* The waiter sleeps until a new task 1 has ended. */
+static void assert_waiter_takes_no_namesake(const char *deletion)
 {
     gate_create("g");
     job *run = job_sh("tf-cli run -- hold g 3");
     gate_await("g", 1);
-    remove_tree(test_home());
+    const pid_t old = server_pid();
+    job_signal(run, SIGSTOP);
+    WAIT_UNTIL(sh("%s", deletion).status == 0);
+    WAIT_UNTIL(!process_alive(old));
     assert_string_equal(sh_ok("tf-cli submit -- echo namesake"), "1\n");
     sh_ok("tf-cli wait 1");
     gate_open("g");
+    job_signal(run, SIGCONT);
     const outcome result = job_wait(run);
     assert_string_equal(result.out, "");
     if (result.status != 3)
         assert_exit(result, 125);
+}
+
+TEST(a_waiter_neither_hangs_nor_takes_the_result_of_a_namesake_in_a_new_home)
+{
+    assert_waiter_takes_no_namesake("rm -rf \"$TASKFORGE_HOME\"");
+}
+
+TEST(a_waiter_neither_hangs_nor_takes_the_result_of_a_namesake_in_an_emptied_home)
+{
+    assert_waiter_takes_no_namesake("find \"$TASKFORGE_HOME\" -mindepth 1 -delete");
 }
 
 TEST(deleted_output_is_an_error_and_later_output_is_still_saved)
@@ -62,6 +79,7 @@ int main(int argc, char **argv)
         CASE(nothing_is_accepted_into_a_store_that_has_been_deleted),
         CASE(a_server_whose_home_is_deleted_leaves_and_does_not_harm_its_successor),
         CASE(a_waiter_neither_hangs_nor_takes_the_result_of_a_namesake_in_a_new_home),
+        CASE(a_waiter_neither_hangs_nor_takes_the_result_of_a_namesake_in_an_emptied_home),
         CASE(deleted_output_is_an_error_and_later_output_is_still_saved),
         CASE(tasks_still_run_after_the_folder_of_journals_is_deleted),
     };

@@ -83,8 +83,7 @@ TEST(whichever_write_or_sync_of_a_first_start_fails_the_next_start_works)
         struck = atomic_exchange(&faults->countdown, 0) == 0;
         if (start.status != 0)
             assert_contains(start.err, "I/O error");
-        assert_ok(
-            tf_submit(client(), &(tf_task_spec){.argv = ARGV("true"), .delay_ms = 999999}, NULL));
+        sh_ok("tf-cli submit --delay 1d -- true");
         server_kill();
     }
     assert_true(n > 3);

@@ -38,7 +38,7 @@ void power_cut(fault_panel *faults)
     for (pid_list left = processes_started(); left.count > 0; left = processes_started())
         for (size_t i = 0; i < left.count; i++)
             kill(left.pids[i], SIGKILL);
-    sh_ok("find %s -mindepth 1 -delete", test_home());
+    sh_ok("find %s -mindepth 1 ! -name " TF_HOME_LOCK " -delete", test_home());
     sh_ok("cp -aT %s" DURABLE_SUFFIX " %s; rm -f %s/{,*/}*.draft", test_home(), test_home(),
           test_home());
     faults->reboots++;
