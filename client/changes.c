@@ -126,18 +126,22 @@ tf_status tf_cancel(tf_client *client, const tf_selection *selection,
 typedef struct {
     tf_id_visitor *visit;
     void *user;
+    uint64_t horizon;
 } retrial;
 
 static tf_status retry_page(tf_rpc *rpc, Tf__Selection *part, void *argument)
 {
-    const retrial *job = argument;
+    retrial *job = argument;
     Tf__RetryRequest request = TF__RETRY_REQUEST__INIT;
     request.selection = part;
+    request.horizon = job->horizon;
     const tf_status status = tf_rpc_call(rpc, "Retry", &request);
     if (status != TF_OK)
         return status;
     const Tf__RetryResponse *response = rpc->reply;
     part->cursor = response->cursor;
+    job->horizon = response->horizon;
+    tf_client_note(rpc->client, response->note);
     for (size_t i = 0; job->visit && i < response->n_ids; i++)
         if (!job->visit(response->ids[i], job->user))
             return tf_fail_stopped();

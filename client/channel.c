@@ -21,7 +21,7 @@ enum {
 
 int64_t tf_longer_pause_us(int64_t pause_us)
 {
-    return pause_us ? tf_sooner(pause_us * 2, LONGEST_PAUSE_US) : FIRST_PAUSE_US;
+    return pause_us ? tf_earlier(pause_us * 2, LONGEST_PAUSE_US) : FIRST_PAUSE_US;
 }
 
 void tf_channel_interrupt(tf_channel *channel)
@@ -183,7 +183,7 @@ static void await_dial(tf_channel *channel, int64_t deadline_us)
            tf_monotonic_us() < deadline_us) {
         if (tf_monotonic_us() < channel->dial_limit_us) {
             tf_cond_wait_until(&client->changed, &client->lock,
-                               tf_sooner(deadline_us, channel->dial_limit_us));
+                               tf_earlier(deadline_us, channel->dial_limit_us));
             continue;
         }
         channel->dial_limit_us = TF_NEVER;
@@ -262,7 +262,7 @@ tf_status tf_channel_reach(tf_channel *channel, tf_reach reach, int64_t deadline
         failed_starts += *absence == TF_ABSENCE_NO_START;
         if (status == TF_OK || !worth_repeating(client, reach, *absence, failed_starts))
             return status;
-        tf_client_pause(client, tf_sooner(tf_monotonic_us() + pause_us, deadline_us));
+        tf_client_pause(client, tf_earlier(tf_monotonic_us() + pause_us, deadline_us));
         if (tf_monotonic_us() >= deadline_us)
             return status;
     }

@@ -29,6 +29,7 @@ struct tf_client {
     pthread_cond_t changed; /* a connection came or went, or a background thread has work */
     bool closed;
     uint64_t instance; /* of the server that answered last; 0 before any has */
+    uint64_t store;    /* that first answered */
     char *last_note;
     tf_channel calls;
     tf_channel events;

@@ -65,7 +65,7 @@ static int64_t limit_of(const conversation *talk)
     const int64_t deadline_us = talk->rpc->deadline_us;
     if (!deadline_us || deadline_us == TF_NEVER)
         return talk->patience_us;
-    return tf_sooner(talk->patience_us, deadline_us + ANSWER_GRACE_US);
+    return tf_earlier(talk->patience_us, deadline_us + ANSWER_GRACE_US);
 }
 
 /* A parked call comes back well within the caller's patience, which shows that the server lives. */
@@ -74,8 +74,8 @@ static uint64_t server_timeout_ms(const conversation *talk)
     const tf_rpc *rpc = talk->rpc;
     int64_t end_us = talk->patience_us;
     if (rpc->parks)
-        end_us = tf_sooner(tf_deadline_us(rpc->client->call_timeout_ms / 3),
-                           rpc->deadline_us ? rpc->deadline_us : TF_NEVER);
+        end_us = tf_earlier(tf_deadline_us(rpc->client->call_timeout_ms / 3),
+                            rpc->deadline_us ? rpc->deadline_us : TF_NEVER);
     const int ms = tf_poll_ms(end_us);
     return ms > 0 ? (uint64_t)ms : 1;
 }
@@ -93,6 +93,8 @@ static tf_status take_response(conversation *talk, nng_msg *reply)
     const bool restarting = response->status && response->status->code == TF__STATUS__CODE__ABORTED;
     tf_client_lock(rpc->client);
     rpc->client->instance = response->instance;
+    if (!rpc->client->store)
+        rpc->client->store = response->store;
     rpc->client->calls.rebuffs = 0;
     if (restarting)
         tf_channel_drop(&rpc->client->calls, rpc->pipe);
@@ -138,7 +140,8 @@ static tf_status connect_and_send(conversation *talk, int64_t pause_us)
     tf_status status = TF_OK;
     tf_client_lock(client);
     if (pause_us)
-        tf_client_pause(client, tf_sooner(tf_monotonic_us() + pause_us, limit_of(talk)));
+        tf_client_pause(client, tf_earlier(tf_monotonic_us() + pause_us, limit_of(talk)));
+    talk->envelope.store = client->store;
     talk->admitted = client->instance != 0;
     /* A wait must not move to another server without a look at what became of the last. */
     rpc->interrupted = rpc->parks && rpc->pipe && rpc->pipe != client->calls.pipe;

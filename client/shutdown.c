@@ -80,7 +80,7 @@ static tf_status stop_from_afar(tf_rpc *rpc, const Tf__ShutdownRequest *request,
         if (status != TF_OK || !answers)
             return status;
         const int64_t until_us =
-            tf_sooner(deadline_us, tf_deadline_us(client->call_timeout_ms / 3));
+            tf_earlier(deadline_us, tf_deadline_us(client->call_timeout_ms / 3));
         tf_client_lock(client);
         while (client->calls.pipe == rpc->pipe &&
                tf_cond_wait_until(&client->changed, &client->lock, until_us))

@@ -31,9 +31,4 @@ static inline int64_t tf_deadline_of(int64_t timeout_ms)
     return timeout_ms < 0 ? TF_NEVER : tf_deadline_us((uint64_t)timeout_ms);
 }
 
-static inline int64_t tf_sooner(int64_t a_us, int64_t b_us)
-{
-    return a_us < b_us ? a_us : b_us;
-}
-
 #endif

@@ -173,7 +173,7 @@ static void *watcher_main(void *argument)
             reconnect(&self);
         else
             tf_cond_wait_until(&client->changed, &client->lock,
-                               tf_sooner(watcher->silence_us, redial_us));
+                               tf_earlier(watcher->silence_us, redial_us));
     }
     end_subscriptions(client, tf_fail_closed());
     tf_client_unlock(client);

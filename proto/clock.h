@@ -25,6 +25,11 @@ static inline int64_t tf_monotonic_us(void)
     return tf_clock_us(CLOCK_MONOTONIC);
 }
 
+static inline int64_t tf_earlier(int64_t a_us, int64_t b_us)
+{
+    return a_us < b_us ? a_us : b_us;
+}
+
 /* The monotonic time `ms` from now. */
 static inline int64_t tf_deadline_us(uint64_t ms)
 {

@@ -3,7 +3,8 @@
 #define TF_THREAD_H
 
 #include <pthread.h>
-#include <stdint.h>
+
+#include "clock.h"
 
 /* Returns 0 or an errno value. */
 int tf_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument);
@@ -15,10 +16,5 @@ void tf_cond_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, int64_
 int tf_doorbell_open(void);
 void tf_doorbell_ring(int doorbell);
 void tf_doorbell_clear(int doorbell);
-
-static inline int64_t tf_earlier(int64_t a_us, int64_t b_us)
-{
-    return a_us < b_us ? a_us : b_us;
-}
 
 #endif

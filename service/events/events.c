@@ -20,6 +20,7 @@ static void send_event(tf_events *events, const char *prefix, const char *queue,
     const size_t length =
         (size_t)snprintf(topic, sizeof topic, "%s%s%s\n", prefix, queue, *queue ? "/" : "");
     event->instance = events->instance;
+    event->store = events->store;
     event->number = events->number;
     nng_msg *message = NULL;
     if (nng_msg_alloc(&message, length + tf__event__get_packed_size(event)) != 0)

@@ -13,6 +13,7 @@
 typedef struct tf_events {
     nng_socket socket;
     uint64_t instance;
+    uint64_t store;
     atomic_size_t subscribers;
     atomic_bool hello_owed;
     pthread_mutex_t lock; /* keeps messages in the order of their numbers */

@@ -1,4 +1,5 @@
 /* The way in for a new task: is there room, can its needs ever be met, and its row. */
+#include <sys/param.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -6,47 +7,44 @@
 #include "ledger/internal.h"
 #include "pool/resources.h"
 
-static uint64_t smaller(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
-}
-
 /* A task that an idle worker is about to take is not waiting. */
-static uint64_t waiting_with(tf_ledger *ledger, tf_ledger_queue *queue, uint64_t count,
-                             bool at_once)
+static uint64_t waiting_with(tf_ledger *ledger, const tf_ledger_queue *queue, uint64_t count,
+                             uint64_t at_once)
 {
     tf_pool_enter(ledger->pool);
-    const tf_pool_load load = tf_pool_queue_load(ledger->pool, queue->pooled);
+    const tf_pool_load load = tf_pool_queue_load(queue->pooled);
     tf_pool_leave(ledger->pool);
-    const uint64_t waiting = tf_counts_live(&queue->counts) - queue->counts.in_pool + load.waiting;
-    const uint64_t ready = load.ready_plain + queue->entering + (at_once ? count : 0);
-    return waiting + count - smaller(waiting + count, smaller(load.free_slots, ready));
+    const uint64_t waiting =
+        tf_counts_live(&queue->counts) - queue->counts.in_pool + load.waiting + count;
+    return waiting -
+           MIN(waiting, MIN(load.free_slots, load.unhindered + queue->entering + at_once));
 }
 
-bool tf_admit_has_room(tf_ledger *ledger, tf_ledger_queue *queue, uint64_t count, bool at_once)
+bool tf_admit_has_room(tf_ledger *ledger, const tf_ledger_queue *queue, uint64_t count,
+                       uint64_t at_once)
 {
     const uint64_t capacity = queue->config->capacity;
     return tf_counts_live(&queue->counts) + count <= capacity ||
            waiting_with(ledger, queue, count, at_once) <= capacity;
 }
 
-bool tf_admit_check_room(tf_ledger *ledger, tf_ledger_queue *queue, uint64_t count, size_t bytes,
-                         bool at_once, tf_verdict verdict)
+bool tf_admit_refuse_for_room(tf_ledger *ledger, tf_ledger_queue *queue, uint64_t count,
+                              size_t bytes, tf_verdict verdict)
 {
-    if (ledger->held_bytes + bytes > TF_MAX_WAITING_BYTES)
-        TF_REJECT(verdict, RESOURCE_EXHAUSTED,
-                  "waiting tasks would take more than 1 GiB of memory; retry when some have run");
-    else if (!tf_admit_has_room(ledger, queue, count, at_once))
-        TF_REJECT(verdict, RESOURCE_EXHAUSTED,
-                  "\"%s\" has %" PRIu64 " of %" PRIu64 " tasks waiting; retry later, or raise it "
-                  "with tf-cli queue set %s --capacity N",
-                  queue->name, waiting_with(ledger, queue, 0, false), queue->config->capacity,
-                  queue->name);
-    else
-        return true;
     queue->refused++;
     ledger->refused++;
-    return false;
+    if (!tf_admit_has_memory(ledger, bytes))
+        return TF_REJECT(
+            verdict, RESOURCE_EXHAUSTED,
+            "waiting tasks would take more than 1 GiB of memory; retry when some have run");
+    return TF_REJECT(
+        verdict, RESOURCE_EXHAUSTED,
+        "\"%s\" has %" PRIu64 " of %" PRIu64 " tasks waiting%s; retry later, or raise it "
+        "with tf-cli queue set %s --capacity N",
+        queue->name, waiting_with(ledger, queue, 0, 0), queue->config->capacity,
+        count > 1 ? tf_arena_format(verdict.arena, ", and %" PRIu64 " must go in together", count)
+                  : "",
+        queue->name);
 }
 
 bool tf_admit_check_uses(tf_ledger *ledger, Tf__Use *const *use, size_t count, tf_verdict verdict)
@@ -67,20 +65,35 @@ bool tf_admit_check_uses(tf_ledger *ledger, Tf__Use *const *use, size_t count, t
     return true;
 }
 
-bool tf_admit_uses_are_free(tf_ledger *ledger, const tf_ledger_queue *queue,
-                            const Tf__TaskSpec *spec)
+static tf_resource *resource_in_transaction(tf_ledger *ledger, const char *name)
 {
-    if (!spec->n_use)
-        return true;
-    /* Tasks that are ahead of it may want the same, so it must be the only one. */
-    tf_pool_enter(ledger->pool);
-    bool free = tf_counts_live(&queue->counts) == queue->counts.in_pool &&
-                !tf_pool_queue_load(ledger->pool, queue->pooled).waiting;
-    for (size_t i = 0; free && i < spec->n_use; i++)
-        free = tf_resource_has(tf_resource_find(ledger->pool, spec->use[i]->resource),
-                               spec->use[i]->amount);
-    tf_pool_leave(ledger->pool);
-    return free;
+    tf_resource *resource = tf_resource_find(ledger->pool, name);
+    if (resource->entering_in != ledger->transactions)
+        resource->entering = 0;
+    resource->entering_in = ledger->transactions;
+    return resource;
+}
+
+bool tf_admit_is_unhindered(tf_ledger *ledger, const tf_admission *admission)
+{
+    const Tf__TaskSpec *spec = admission->spec;
+    bool unhindered =
+        !spec->delay_ms && admission->lineage.depth >= admission->queue->gate.least_depth;
+    for (size_t i = 0; unhindered && i < spec->n_use; i++) {
+        const tf_resource *resource = resource_in_transaction(ledger, spec->use[i]->resource);
+        tf_pool_enter(ledger->pool);
+        unhindered = tf_stock_covers(&resource->stock, resource->entering + spec->use[i]->amount);
+        tf_pool_leave(ledger->pool);
+    }
+    return unhindered;
+}
+
+void tf_admit_count_unhindered(tf_ledger *ledger, const tf_admission *admission)
+{
+    const Tf__TaskSpec *spec = admission->spec;
+    admission->queue->entering++;
+    for (size_t i = 0; i < spec->n_use; i++)
+        resource_in_transaction(ledger, spec->use[i]->resource)->entering += spec->use[i]->amount;
 }
 
 uint64_t tf_admit_fingerprint(const Tf__TaskSpec *spec, tf_bytes context_cwd)
@@ -119,6 +132,7 @@ tf_live_task *tf_admit(tf_ledger *ledger, const tf_admission *admission)
         .submitted_at_us = transaction->wall_us,
         .not_before_us = spec->delay_ms ? transaction->wall_us + (int64_t)spec->delay_ms * 1000 : 0,
         .retry_of = admission->retry_of,
+        .lineage = admission->lineage,
         .packed_spec = pack_for_storing(spec, &transaction->scratch),
     };
     tf_store_add_task(ledger->store, &row);
@@ -136,6 +150,20 @@ tf_live_task *tf_admit(tf_ledger *ledger, const tf_admission *admission)
     return task;
 }
 
+/* The successor takes the old task's place in a batch, unless it waits for that batch. */
+static void replace_in_batch(tf_ledger *ledger, uint64_t id, uint64_t record, uint64_t successor)
+{
+    tf_batch_row *batch = tf_batch_find(ledger, id);
+    const tf_live_task *task = tf_live_find(ledger, successor);
+    const bool its_own = task && task->batch == id;
+    if (!batch || (task && !its_own &&
+                   tf_store_reaches(ledger->store, tf_batch_node(id), (tf_node)successor)))
+        return;
+    if (!its_own)
+        tf_batch_join(ledger, batch, record, successor);
+    batch->unsuccessful--;
+}
+
 void tf_admit_supersede(tf_ledger *ledger, const tf_task_row *old, uint64_t successor)
 {
     tf_store_supersede(ledger->store, old->id, successor);
@@ -144,13 +172,12 @@ void tf_admit_supersede(tf_ledger *ledger, const tf_task_row *old, uint64_t succ
         tf_touch_queue(ledger, queue);
         tf_counts_add_unsuccessful(ledger, queue, -1);
     }
-    tf_batch_row *batch = old->batch ? tf_batch_find(ledger, old->batch) : NULL;
-    const tf_live_task *task = tf_live_find(ledger, successor);
-    if (!batch || (task && task->batch != batch->id &&
-                   tf_store_reaches(ledger->store, tf_batch_node(batch->id), (tf_node)successor)))
-        return;
-    /* The successor takes the old task's place in its batch. */
-    if (!task || task->batch != batch->id)
-        tf_batch_join(ledger, batch, old->record, successor);
-    batch->unsuccessful--;
+    replace_in_batch(ledger, old->batch, old->record, successor);
+    tf_edge_list *edges = &ledger->transaction.edges;
+    tf_store_edges_from(ledger->store, (tf_node)old->id, edges);
+    for (size_t i = 0; i < edges->count && edges->items[i].target < 0; i++) {
+        tf_store_delete_edge(ledger->store, edges->items[i]);
+        replace_in_batch(ledger, (uint64_t)-edges->items[i].target, edges->items[i].record,
+                         successor);
+    }
 }

@@ -4,28 +4,25 @@
 #include "base/thread.h"
 #include "ledger/internal.h"
 
-tf_queue_activity tf_queue_activity_of(tf_ledger *ledger, tf_ledger_queue *queue)
+static bool is_idle(tf_ledger *ledger, const tf_ledger_queue *queue)
 {
     if (!queue->counts.in_pool)
-        return (tf_queue_activity){0};
+        return true;
     tf_pool_enter(ledger->pool);
-    const tf_pool_load load = tf_pool_queue_load(ledger->pool, queue->pooled);
+    const tf_pool_load load = tf_pool_queue_load(queue->pooled);
     tf_pool_leave(ledger->pool);
-    return (tf_queue_activity){.running = queue->counts.in_pool > load.waiting,
-                               .can_start = load.can_start || queue->undecided_journals};
+    /* A task that has ended counts as running until its result is committed. */
+    return queue->counts.in_pool == load.waiting && !load.can_start && !queue->undecided_journals;
 }
 
 bool tf_queues_are_idle(tf_ledger *ledger, const tf_ledger_queue *only)
 {
-    /* A task that ends while they are looked at still counts as running until it is committed. */
-    for (tf_ledger_queue *queue = ledger->queues; queue; queue = queue->hh.next) {
-        if (only && queue != only)
-            continue;
-        const tf_queue_activity activity = tf_queue_activity_of(ledger, queue);
-        if (activity.running || activity.can_start)
-            return false;
-    }
-    return true;
+    if (only)
+        return is_idle(ledger, only);
+    const tf_ledger_queue *queue = ledger->queues;
+    while (queue && is_idle(ledger, queue))
+        queue = queue->hh.next;
+    return !queue;
 }
 
 static bool tasks_have_ended(tf_ledger *ledger, tf_call *call, const Tf__AwaitRequest *request)
@@ -67,10 +64,12 @@ static bool key_is_known(tf_ledger *ledger, tf_call *call, const Tf__AwaitReques
 static bool has_room(tf_ledger *ledger, tf_ledger_queue *queue, uint64_t parent)
 {
     if (!queue)
-        queue = tf_queue_find(ledger, tf_queue_name_for_child_of(ledger, parent).text);
+        queue = tf_queue_find(
+            ledger, tf_queue_name_at_depth(tf_live_lineage_under(ledger, parent).depth).text);
     /* Room for the largest task, or the caller would be refused again at once. */
-    return (!queue || tf_admit_has_room(ledger, queue, 1, !queue->config->capacity)) &&
-           ledger->held_bytes + TF_MAX_REQUEST_BYTES <= TF_MAX_WAITING_BYTES;
+    return (!queue || tf_admit_has_room(ledger, queue, 1,
+                                        !queue->config->capacity && !queue->gate.least_depth)) &&
+           tf_admit_has_memory(ledger, TF_MAX_REQUEST_BYTES);
 }
 
 static bool is_met(tf_ledger *ledger, tf_call *call, const Tf__AwaitRequest *request)

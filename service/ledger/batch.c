@@ -59,7 +59,8 @@ void tf_batch_join(tf_ledger *ledger, tf_batch_row *batch, uint64_t record, uint
     const tf_live_task *task = tf_live_find(ledger, id);
     /* A task counts once, however many of the batch's records share its key. */
     if (task && task->batch != batch->id &&
-        tf_store_add_edge(ledger->store, (tf_edge){(tf_node)id, tf_batch_node(batch->id), true}))
+        tf_store_add_edge(ledger->store,
+                          (tf_edge){(tf_node)id, tf_batch_node(batch->id), true, record}))
         batch->unfinished++;
 }
 
@@ -73,9 +74,11 @@ void tf_batch_count_end(tf_ledger *ledger, uint64_t id, tf_task_state state)
     note_if_ended(ledger, batch);
 }
 
-static void drop_lease(tf_ledger *ledger, void *batch)
+static void drop_lease(tf_ledger *ledger, void *subject)
 {
-    tf_lease_drop(ledger, ((const tf_batch_row *)batch)->id);
+    const tf_batch_row *batch = subject;
+    if (batch->phase != TF__BATCH__PHASE__OPEN) /* its owner may have come back meanwhile */
+        tf_lease_drop(ledger, batch->id);
 }
 
 void tf_batch_end_input(tf_ledger *ledger, tf_batch_row *batch, Tf__Batch__Phase phase)

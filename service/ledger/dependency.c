@@ -34,7 +34,7 @@ bool tf_dependency_add(tf_ledger *ledger, tf_live_task *task, tf_ended source, b
 {
     if (tf_dependency_is_met(source, any))
         return true;
-    if (tf_store_add_edge(ledger->store, (tf_edge){source.node, (tf_node)task->job.id, any}))
+    if (tf_store_add_edge(ledger->store, (tf_edge){source.node, (tf_node)task->job.id, any, 0}))
         task->facts.blockers++;
     return source.state == TF_TASK_QUEUED;
 }
@@ -42,7 +42,8 @@ bool tf_dependency_add(tf_ledger *ledger, tf_live_task *task, tf_ended source, b
 static void follow_edge(tf_ledger *ledger, tf_edge edge, tf_ended source)
 {
     if (edge.target < 0) {
-        tf_store_delete_edge(ledger->store, edge);
+        if (source.state == TF_TASK_SUCCEEDED)
+            tf_store_delete_edge(ledger->store, edge);
         tf_batch_count_end(ledger, (uint64_t)-edge.target, source.state);
         return;
     }

@@ -31,8 +31,7 @@ typedef struct tf_ledger_queue {
     tf_arena arena;
     tf_queue_config *config;
     tf_pool_queue *pooled;
-    const char *hold;
-    uint32_t depth;              /* N, for nested-N */
+    tf_gate gate;
     uint32_t undecided_journals; /* of runners that may yet start one of its tasks */
     int64_t used_at_us;
     uint64_t refused;
@@ -43,8 +42,9 @@ typedef struct tf_ledger_queue {
     tf_counts counts;
     bool touched;
     tf_counts before;
-    bool unstored;     /* made by this transaction */
-    uint64_t planned;  /* by the Retry in hand */
+    bool unstored;    /* made by this transaction */
+    uint64_t planned; /* by the Retry in hand */
+    uint64_t planned_at_once;
     uint64_t entering; /* admitted by this transaction, and free to start at once */
     TF_ARRAY(Tf__Completion *) completions;
     UT_hash_handle hh;
@@ -125,7 +125,8 @@ struct tf_ledger {
 
     tf_phase phase;
     int64_t escalate_at_us;
-    uint32_t held_depth; /* while running tasks finish, queues no deeper than this start nothing */
+    uint32_t wanted_depth; /* the least that a running task could be waiting for */
+    uint64_t transactions;
     atomic_int requested_phase;
     atomic_int ending;
     atomic_bool on_hold;
@@ -153,8 +154,8 @@ void tf_effects_undo(tf_ledger *ledger);
 /* ---- live.c: the tasks and contexts in memory ---- */
 
 tf_live_task *tf_live_find(const tf_ledger *ledger, uint64_t id);
-/* The same, if a worker has it, even though its start is not yet committed. */
-tf_live_task *tf_live_find_taken(const tf_ledger *ledger, uint64_t id);
+/* That of a task submitted by this one; of depth 0 unless a worker has it. */
+tf_lineage tf_live_lineage_under(const tf_ledger *ledger, uint64_t parent);
 tf_live_task *tf_live_add(tf_ledger *ledger, tf_ledger_queue *queue, const tf_task_row *row,
                           const Tf__TaskSpec *spec, tf_shared_context *context);
 void tf_live_free(tf_ledger *ledger, tf_live_task *task);
@@ -206,16 +207,26 @@ typedef struct tf_admission {
     uint64_t record;
     uint64_t retry_of;
     uint64_t fingerprint;
+    tf_lineage lineage;
 } tf_admission;
 
-/* Whether the queue has room for `count` more. `at_once`: nothing else would keep them waiting. */
-bool tf_admit_has_room(tf_ledger *ledger, tf_ledger_queue *queue, uint64_t count, bool at_once);
-bool tf_admit_check_room(tf_ledger *ledger, tf_ledger_queue *queue, uint64_t count, size_t bytes,
-                         bool at_once, tf_verdict verdict);
+/* Whether the queue has room for `count` more, of which `at_once` need only a free worker. */
+bool tf_admit_has_room(tf_ledger *ledger, const tf_ledger_queue *queue, uint64_t count,
+                       uint64_t at_once);
+/* Counts a queue_full, and says what is full. */
+bool tf_admit_refuse_for_room(tf_ledger *ledger, tf_ledger_queue *queue, uint64_t count,
+                              size_t bytes, tf_verdict verdict);
+
+static inline bool tf_admit_has_memory(const tf_ledger *ledger, size_t bytes)
+{
+    return ledger->held_bytes + bytes <= TF_MAX_WAITING_BYTES;
+}
+
 bool tf_admit_check_uses(tf_ledger *ledger, Tf__Use *const *use, size_t count, tf_verdict verdict);
-/* Whether no resource would keep the task from an idle worker. */
-bool tf_admit_uses_are_free(tf_ledger *ledger, const tf_ledger_queue *queue,
-                            const Tf__TaskSpec *spec);
+/* Whether only a free worker could keep an unblocked task waiting; and that one such is admitted.
+ */
+bool tf_admit_is_unhindered(tf_ledger *ledger, const tf_admission *admission);
+void tf_admit_count_unhindered(tf_ledger *ledger, const tf_admission *admission);
 uint64_t tf_admit_fingerprint(const Tf__TaskSpec *spec, tf_bytes context_cwd);
 tf_live_task *tf_admit(tf_ledger *ledger, const tf_admission *admission);
 void tf_admit_supersede(tf_ledger *ledger, const tf_task_row *old, uint64_t successor);
@@ -226,12 +237,14 @@ void tf_admit_supersede(tf_ledger *ledger, const tf_task_row *old, uint64_t succ
 tf_ledger_queue *tf_queue_find(tf_ledger *ledger, const char *name);
 tf_ledger_queue *tf_queue_require(tf_ledger *ledger, const char *name, tf_verdict verdict);
 /* The queue of a task that names none. */
-tf_ledger_queue *tf_queue_for_child_of(tf_ledger *ledger, uint64_t parent);
+tf_ledger_queue *tf_queue_at_depth(tf_ledger *ledger, uint32_t depth);
 tf_ledger_queue *tf_queue_add_transient(tf_ledger *ledger, const char *name, uint32_t workers);
 tf_ledger_queue *tf_queue_install(tf_ledger *ledger, tf_queue_kind kind,
                                   const tf_queue_config *config);
 tf_queue_config tf_queue_defaults(const char *name);
+/* The second does nothing unless the tasks that are running call for other gates. */
 void tf_queues_update_holds(tf_ledger *ledger);
+void tf_queues_follow_running(tf_ledger *ledger);
 void tf_queue_mark_used(tf_ledger *ledger, tf_ledger_queue *queue);
 void tf_queue_unload(tf_ledger *ledger, tf_ledger_queue *queue);
 /* Unloads what is transient and spent. Returns when to call again. */
@@ -242,7 +255,7 @@ typedef struct tf_queue_name {
 } tf_queue_name;
 
 tf_queue_name tf_batch_queue_name(uint64_t batch);
-tf_queue_name tf_queue_name_for_child_of(const tf_ledger *ledger, uint64_t parent);
+tf_queue_name tf_queue_name_at_depth(uint32_t depth);
 
 /* ---- batch.c ---- */
 
@@ -285,12 +298,6 @@ bool tf_selection_covers(const Tf__Selection *selection, const char *queue, uint
 /* await.c: answers the parked calls that can be. Returns when to call again. */
 int64_t tf_await_review(tf_ledger *ledger);
 
-typedef struct tf_queue_activity {
-    bool running; /* a worker has a task, or its result is not yet committed */
-    bool can_start;
-} tf_queue_activity;
-
-tf_queue_activity tf_queue_activity_of(tf_ledger *ledger, tf_ledger_queue *queue);
 bool tf_queues_are_idle(tf_ledger *ledger, const tf_ledger_queue *only);
 
 /* shutdown.c */
@@ -301,7 +308,7 @@ int64_t tf_shutdown_advance(tf_ledger *ledger);
 
 /* load.c; recovery.c; prune.c */
 bool tf_ledger_load(tf_ledger *ledger);
-void tf_recovery_begin(tf_ledger *ledger, tf_id_list were_running, bool rebooted);
+bool tf_recovery_begin(tf_ledger *ledger, tf_id_list were_running, bool rebooted);
 int64_t tf_recovery_advance(tf_ledger *ledger);
 void tf_recovery_free(tf_ledger *ledger);
 void tf_prune_empty_trash(tf_ledger *ledger);

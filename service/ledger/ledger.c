@@ -70,6 +70,7 @@ static int64_t keep_house(tf_ledger *ledger)
     tf_pool_enter(ledger->pool);
     next_us = tf_earlier(next_us, tf_pool_tick(ledger->pool));
     tf_pool_leave(ledger->pool);
+    tf_queues_follow_running(ledger);
     /* Set first, so that a hang-up during the reviews brings another round. */
     ledger->minds_hangups = ledger->parked || ledger->leases;
     next_us = tf_earlier(next_us, tf_await_review(ledger));
@@ -144,6 +145,7 @@ tf_ledger *tf_ledger_start(const tf_ledger_options *options)
                           .store = options->store,
                           .pool = options->pool,
                           .started_at_us = tf_wall_us(),
+                          .wanted_depth = TF_NO_DEPTH,
                           .sweep_at_us = TF_NEVER,
                           .escalate_at_us = TF_NEVER};
     if (tf_ledger_load(ledger)) {
@@ -160,21 +162,11 @@ tf_ledger *tf_ledger_start(const tf_ledger_options *options)
     return NULL;
 }
 
-/* A query goes by way of the ledger if it could otherwise miss what the caller knows to have
- * happened. Results alone are asked for after their events, and need not. */
 static bool query_needs_ledger(const tf_ledger *ledger, const tf_call *call)
 {
-    if (call->engage && !ledger->engaged)
-        return true;
-    const ProtobufCMessage *request = call->request;
-    if (request->descriptor == &tf__get_request__descriptor &&
-        ((const Tf__GetRequest *)request)->detail != TF__GET_REQUEST__DETAIL__FULL)
-        return false;
-    if (request->descriptor == &tf__read_output_request__descriptor &&
-        ((const Tf__ReadOutputRequest *)request)->wait)
-        return false;
-    return request->descriptor != &tf__list_completions_request__descriptor &&
-           tf_inbox_is_lingering(ledger->options.inbox);
+    return (call->engage && !ledger->engaged) ||
+           (call->route->needs_latest && call->route->needs_latest(call->request) &&
+            tf_inbox_is_lingering(ledger->options.inbox));
 }
 
 void tf_ledger_post(tf_ledger *ledger, tf_call *call)

@@ -3,7 +3,6 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "base/thread.h"
 #include "ledger/internal.h"
 #include "pool/resources.h"
 
@@ -14,15 +13,19 @@ tf_live_task *tf_live_find(const tf_ledger *ledger, uint64_t id)
     return task && !tf_task_has_ended(task->facts.state) ? task : NULL;
 }
 
-tf_live_task *tf_live_find_taken(const tf_ledger *ledger, uint64_t id)
+tf_lineage tf_live_lineage_under(const tf_ledger *ledger, uint64_t parent)
 {
-    tf_live_task *task = tf_live_find(ledger, id);
+    const tf_live_task *task = tf_live_find(ledger, parent);
     if (!task)
-        return NULL;
+        return (tf_lineage){0};
     tf_pool_enter(ledger->pool);
     const bool taken = task->holder || task->unclaimed;
     tf_pool_leave(ledger->pool);
-    return taken ? task : NULL;
+    const tf_lineage above = task->job.lineage;
+    if (!taken)
+        return (tf_lineage){0};
+    return (tf_lineage){.depth = (uint8_t)(above.depth + (above.depth < UINT8_MAX)),
+                        .of_holder = above.of_holder || task->job.demand};
 }
 
 /* No more than the whole pause, should the wall clock have been set back since it was stored. */
@@ -42,7 +45,9 @@ tf_live_task *tf_live_add(tf_ledger *ledger, tf_ledger_queue *queue, const tf_ta
     const int64_t left_us = time_left_us(row, spec);
     tf_live_task *task = tf_need(malloc(sizeof *task + row->packed_spec.len));
     *task = (tf_live_task){
-        .job = {.id = row->id, .demand = tf_demand_new(ledger->pool, spec->use, spec->n_use)},
+        .job = {.id = row->id,
+                .lineage = row->lineage,
+                .demand = tf_demand_new(ledger->pool, spec->use, spec->n_use)},
         .facts = {.not_before_us = left_us > 0 ? tf_monotonic_us() + left_us : 0,
                   .grace_ms = row->grace_ms,
                   .state = row->state,

@@ -140,7 +140,8 @@ bool tf_ledger_load(tf_ledger *ledger)
     for (tf_live_task *task = ledger->tasks; task; task = task->hh.next)
         tf_live_offer(ledger, task);
     tf_pool_leave(ledger->pool);
-    tf_recovery_begin(ledger, self.were_running, rebooted);
+    if (!tf_recovery_begin(ledger, self.were_running, rebooted))
+        return false;
     decide_hold(ledger);
     ledger->loaded = true;
     tf_queues_update_holds(ledger);

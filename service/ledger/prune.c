@@ -155,7 +155,7 @@ static void finish_erasing(pruning *self)
     count_off_context(self, 0);
     if (selection->batch)
         erase_empty_batches(self, selection->batch, selection->batch);
-    else if (selection->all && !self->response->cursor && !self->request->older_than_ms)
+    else if (selection->all && !self->response->cursor)
         erase_empty_batches(self, 1, INT64_MAX);
     else if (self->last_batch)
         erase_empty_batches(self, self->first_batch, self->last_batch);

@@ -7,8 +7,6 @@
 #include "base/thread.h"
 #include "ledger/internal.h"
 
-#define NESTED_PREFIX "nested-"
-
 enum { KEEP_UNUSED_US = 1000 * 1000 };
 
 tf_queue_name tf_batch_queue_name(uint64_t batch)
@@ -43,33 +41,55 @@ void tf_queue_mark_used(tf_ledger *ledger, tf_ledger_queue *queue)
     ledger->sweep_at_us = tf_earlier(ledger->sweep_at_us, queue->used_at_us + KEEP_UNUSED_US);
 }
 
-static const char *hold_of(const tf_ledger *ledger, const tf_ledger_queue *queue)
+/* A finishing server, and a pause of all the queues, wait for the running tasks. So they let
+ * through the tasks that those have submitted and may be waiting for. */
+static tf_gate gate_of(const tf_ledger *ledger, const tf_ledger_queue *queue)
 {
+    static const char stopping[] = "on hold: the server is stopping";
     if (ledger->on_hold)
-        return "on hold since a shutdown, until a command submits or waits, or tf-server starts";
-    if (ledger->phase > TF_FINISHING_RUNNING || ledger->phase == TF_YIELDING || ledger->ending ||
-        (ledger->phase == TF_FINISHING_RUNNING && queue->depth <= ledger->held_depth))
-        return "on hold: the server is stopping";
+        return (tf_gate){
+            TF_NO_DEPTH,
+            "on hold since a shutdown, until a command submits or waits, or tf-server starts"};
+    if (ledger->phase > TF_FINISHING_RUNNING || ledger->phase == TF_YIELDING || ledger->ending)
+        return (tf_gate){TF_NO_DEPTH, stopping};
     if (!ledger->loaded || queue->undecided_journals)
-        return "a runner of an earlier server, which has not yet said what it started";
-    return NULL;
+        return (tf_gate){TF_NO_DEPTH,
+                         "a runner of an earlier server, which has not yet said what it started"};
+    if (queue->config->paused) {
+        const bool with_all = ledger->facts.all_paused && queue->kind == TF_QUEUE_TRANSIENT;
+        return (tf_gate){with_all ? ledger->wanted_depth : TF_NO_DEPTH, NULL};
+    }
+    return ledger->phase == TF_FINISHING_RUNNING ? (tf_gate){ledger->wanted_depth, stopping}
+                                                 : (tf_gate){0};
 }
 
-static void update_hold(tf_ledger *ledger, tf_ledger_queue *queue)
+static uint32_t wanted_depth(const tf_ledger *ledger)
 {
-    const char *hold = hold_of(ledger, queue);
-    if (hold == queue->hold)
-        return;
-    queue->hold = hold;
-    tf_pool_enter(ledger->pool);
-    tf_pool_hold_queue(ledger->pool, queue->pooled, hold);
-    tf_pool_leave(ledger->pool);
+    const uint32_t running = tf_pool_least_running_depth(ledger->pool);
+    return running + (running < TF_NO_DEPTH);
 }
 
 void tf_queues_update_holds(tf_ledger *ledger)
 {
-    for (tf_ledger_queue *queue = ledger->queues; queue; queue = queue->hh.next)
-        update_hold(ledger, queue);
+    tf_pool_enter(ledger->pool);
+    ledger->wanted_depth = wanted_depth(ledger);
+    for (tf_ledger_queue *queue = ledger->queues; queue; queue = queue->hh.next) {
+        const tf_gate gate = gate_of(ledger, queue);
+        if (gate.least_depth != queue->gate.least_depth || gate.hold != queue->gate.hold)
+            tf_pool_gate_queue(ledger->pool, queue->pooled, queue->gate = gate);
+    }
+    tf_pool_leave(ledger->pool);
+}
+
+void tf_queues_follow_running(tf_ledger *ledger)
+{
+    if (!ledger->facts.all_paused && ledger->phase != TF_FINISHING_RUNNING)
+        return;
+    tf_pool_enter(ledger->pool);
+    const bool changed = wanted_depth(ledger) != ledger->wanted_depth;
+    tf_pool_leave(ledger->pool);
+    if (changed)
+        tf_queues_update_holds(ledger);
 }
 
 static tf_ledger_queue *find_loaded(const tf_ledger *ledger, const char *name)
@@ -87,8 +107,6 @@ tf_ledger_queue *tf_queue_install(tf_ledger *ledger, tf_queue_kind kind,
         const size_t length = strlen(config->name);
         queue = tf_alloc(sizeof *queue + length + 1);
         memcpy(queue->name, config->name, length + 1);
-        if (strncmp(queue->name, NESTED_PREFIX, strlen(NESTED_PREFIX)) == 0)
-            queue->depth = (uint32_t)strtoul(queue->name + strlen(NESTED_PREFIX), NULL, 10);
         HASH_ADD_KEYPTR(hh, ledger->queues, queue->name, length, queue);
     }
     tf_arena arena = {0};
@@ -96,13 +114,13 @@ tf_ledger_queue *tf_queue_install(tf_ledger *ledger, tf_queue_kind kind,
     tf_arena_free(&queue->arena);
     queue->arena = arena;
     queue->kind = kind;
-    queue->hold = hold_of(ledger, queue);
+    queue->gate = gate_of(ledger, queue);
     tf_pool_enter(ledger->pool);
     if (queue->pooled)
         tf_pool_configure_queue(ledger->pool, queue->pooled, queue->config);
     else
         queue->pooled = tf_pool_add_queue(ledger->pool, queue->config);
-    tf_pool_hold_queue(ledger->pool, queue->pooled, queue->hold);
+    tf_pool_gate_queue(ledger->pool, queue->pooled, queue->gate);
     tf_pool_leave(ledger->pool);
     tf_queue_mark_used(ledger, queue);
     return queue;
@@ -116,9 +134,6 @@ tf_ledger_queue *tf_queue_find(tf_ledger *ledger, const char *name)
     tf_arena arena = {0};
     tf_queue_row row;
     if (tf_store_find_queue(ledger->store, name, &arena, &row)) {
-        /* A pause of all the queues is not written to those that are not in memory. */
-        if (row.kind == TF_QUEUE_TRANSIENT && ledger->loaded)
-            row.config->paused = ledger->facts.all_paused;
         queue = tf_queue_install(ledger, row.kind, row.config);
         queue->counts.tally = row.tally;
     }
@@ -152,20 +167,18 @@ tf_ledger_queue *tf_queue_add_transient(tf_ledger *ledger, const char *name, uin
 }
 
 /* A task that waits for a task of its own would never get a worker on the queue that it fills. */
-tf_queue_name tf_queue_name_for_child_of(const tf_ledger *ledger, uint64_t parent)
+tf_queue_name tf_queue_name_at_depth(uint32_t depth)
 {
     tf_queue_name name = {TF_DEFAULT_QUEUE};
-    const tf_live_task *task = tf_live_find_taken(ledger, parent);
-    if (task)
-        (void)snprintf(name.text, sizeof name.text, NESTED_PREFIX "%" PRIu32,
-                       task->queue->depth + 1);
+    if (depth)
+        (void)snprintf(name.text, sizeof name.text, "nested-%" PRIu32, depth);
     return name;
 }
 
-tf_ledger_queue *tf_queue_for_child_of(tf_ledger *ledger, uint64_t parent)
+tf_ledger_queue *tf_queue_at_depth(tf_ledger *ledger, uint32_t depth)
 {
     const tf_ledger_queue *usual = find_loaded(ledger, TF_DEFAULT_QUEUE);
-    const tf_queue_name name = tf_queue_name_for_child_of(ledger, parent);
+    const tf_queue_name name = tf_queue_name_at_depth(depth);
     tf_ledger_queue *queue = tf_queue_find(ledger, name.text);
     if (queue && queue->kind == TF_QUEUE_NAMED)
         return queue;

@@ -6,6 +6,7 @@
  * no journal knows never began, unless the machine has restarted and taken the journals' unsynced
  * entries with it. */
 #include <dirent.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 #include <utlist.h>
@@ -34,20 +35,24 @@ typedef struct tf_recovery {
     int64_t look_at_us;
 } tf_recovery;
 
-static journal *list_journals(void)
+/* Reads each once. To take an unreadable journal for an absent one could run a task twice. */
+static bool list_journals(journal **journals)
 {
-    journal *journals = NULL;
     DIR *folder = opendir(TF_HOME_JOURNALS);
-    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+    bool ok = folder || errno == ENOENT;
+    for (const struct dirent *entry; ok && folder && (entry = readdir(folder));) {
         if (strchr(entry->d_name, '.') || strlen(entry->d_name) >= TF_JOURNAL_NAME_SIZE)
             continue;
         journal *found = tf_alloc(sizeof *found + strlen(entry->d_name) + 1);
         memcpy(found->name, entry->d_name, strlen(entry->d_name) + 1);
-        LL_PREPEND(journals, found);
+        LL_PREPEND(*journals, found);
+        ok = tf_journal_read(&found->view, found->name);
     }
+    if (!ok)
+        tf_log("cannot read the runners' journals in " TF_HOME_JOURNALS ": %m");
     if (folder)
         closedir(folder);
-    return journals;
+    return ok;
 }
 
 static void drop_journal(journal **journals, journal *spent)
@@ -59,12 +64,9 @@ static void drop_journal(journal **journals, journal *spent)
 
 bool tf_ledger_check_journals(void)
 {
-    bool ok = true;
-    for (journal *journals = list_journals(); journals; drop_journal(&journals, journals)) {
-        if (ok && !tf_journal_read(&journals->view, journals->name)) {
-            tf_log("cannot read the journal %s: %m", tf_journal_path(journals->name).text);
-            ok = false;
-        }
+    journal *journals = NULL;
+    bool ok = list_journals(&journals);
+    for (; journals; drop_journal(&journals, journals)) {
         const Tf__Hello *hello = journals->view.hello;
         if (hello && hello->version > TF_JOURNAL_VERSION) {
             tf_log("the journal %s has format %" PRIu32
@@ -113,10 +115,10 @@ static bool claim(tf_ledger *ledger, journal *from, const tf_journal_record *rec
 static bool replay(tf_ledger *ledger, journal *from)
 {
     const tf_journal_view *view = &from->view;
-    if (!tf_journal_read(&from->view, from->name))
-        return false;
     if (!from->queue && view->hello && (from->queue = tf_queue_find(ledger, view->hello->queue)))
         from->queue->undecided_journals++;
+    if (from->queue && !tf_journal_read(&from->view, from->name))
+        return false;
     /* A runner is given no task before its hello is written. */
     bool decided = !view->hello || !view->locked || view->detached;
     tf_change *changes = NULL;
@@ -182,11 +184,12 @@ static void replay_all(tf_ledger *ledger)
     }
 }
 
-void tf_recovery_begin(tf_ledger *ledger, tf_id_list were_running, bool rebooted)
+bool tf_recovery_begin(tf_ledger *ledger, tf_id_list were_running, bool rebooted)
 {
     tf_recovery *recovery = ledger->recovery = tf_alloc(sizeof *recovery);
-    *recovery = (tf_recovery){
-        .journals = list_journals(), .were_running = were_running, .rebooted = rebooted};
+    *recovery = (tf_recovery){.were_running = were_running, .rebooted = rebooted};
+    if (!list_journals(&recovery->journals))
+        return false;
     const int64_t deadline_us = tf_deadline_us(FIRST_WAIT_MS);
     for (replay_all(ledger); recovery->journals && tf_monotonic_us() < deadline_us;
          replay_all(ledger))
@@ -202,6 +205,7 @@ void tf_recovery_begin(tf_ledger *ledger, tf_id_list were_running, bool rebooted
                    each->view.hello ? each->view.hello->host : "");
     if (!recovery->journals)
         tf_recovery_free(ledger);
+    return true;
 }
 
 int64_t tf_recovery_advance(tf_ledger *ledger)

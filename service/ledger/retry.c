@@ -1,14 +1,18 @@
-/* Retry. It gathers the chosen tasks and those that were skipped after them, checks that all can
- * be admitted, makes every successor, and only then joins them up, since a task can wait for a
- * batch whose tasks are younger than it. All of that is one transaction. */
+/* Retry. It gathers a page of the chosen tasks and those that were skipped after them, checks that
+ * all can be admitted, makes every successor, and only then joins them up, since a task can wait
+ * for one that is younger than it. A page shrinks until it fits its queues. */
 #include <stdlib.h>
 
 #include "ledger/internal.h"
-#include "pool/launch.h"
+
+enum { PAGE_TASKS = 1000 };
 
 typedef struct candidate {
     uint64_t id;
     uint64_t batch;
+    bool named;
+    bool skipped;
+    size_t bytes;
     tf_ledger_queue *queue;
     tf_live_task *successor;
     UT_hash_handle hh;
@@ -17,6 +21,8 @@ typedef struct candidate {
 typedef struct plan {
     tf_ledger *ledger;
     tf_call *call;
+    const Tf__Selection *selection;
+    Tf__RetryResponse *response;
     tf_arena scratch;
     candidate *candidates;
     tf_id_list answers;
@@ -46,32 +52,20 @@ static bool was_skipped(const tf_task_row *row)
     return row->result->reason == TF__RESULT__REASON__DEPENDENCY;
 }
 
-static void add_candidate(plan *self, const tf_task_row *row)
+static void add_candidate(plan *self, const tf_task_row *row, bool named)
 {
     if (find_candidate(self, row->id))
         return;
     candidate *added = tf_arena_array(&self->call->arena, 1, sizeof *added);
-    *added = (candidate){.id = row->id, .batch = row->batch};
+    *added = (candidate){
+        .id = row->id, .batch = row->batch, .named = named, .skipped = was_skipped(row)};
     HASH_ADD(hh, self->candidates, id, sizeof added->id, added);
 }
 
-/* A source that is still failed, and would only skip the task again; or NULL. */
-static const tf_edge *failed_source(plan *self, uint64_t id)
-{
-    tf_store_edges_to(self->ledger->store, (tf_node)id, UINT32_MAX, &self->edges);
-    for (size_t i = 0; i < self->edges.count; i++) {
-        const tf_ended source = tf_dependency_state(self->ledger, self->edges.items[i].source);
-        if (source.state != TF_TASK_QUEUED &&
-            !tf_dependency_is_met(source, self->edges.items[i].any))
-            return &self->edges.items[i];
-    }
-    return NULL;
-}
-
-static bool choose(plan *self, const Tf__Selection *selection, uint64_t id)
+static bool choose(plan *self, uint64_t id)
 {
     tf_task_row row;
-    const bool named = selection->n_refs > 0;
+    const bool named = self->selection->n_refs > 0;
     if (!read_task(self, id, TF_ROW_BRIEF, &row))
         return !named || TF_REFUSE(self->call, NOT_FOUND,
                                    "task %" PRIu64 " has been pruned; submit it afresh", id);
@@ -80,23 +74,86 @@ static bool choose(plan *self, const Tf__Selection *selection, uint64_t id)
     else if (named && !tf_task_is_unsuccessful(row.state))
         return TF_REFUSE(self->call, FAILED_PRECONDITION, "task %" PRIu64 " %s: nothing to retry",
                          id, row.state == TF_TASK_SUCCEEDED ? "has succeeded" : "has not ended");
-    if (is_open_to_retry(&row) && tf_selection_covers(selection, row.queue, row.batch) &&
-        !(selection->all && was_skipped(&row) && failed_source(self, id)))
-        add_candidate(self, &row);
+    if (is_open_to_retry(&row) && id <= self->response->horizon &&
+        tf_selection_covers(self->selection, row.queue, self->selection->batch))
+        add_candidate(self, &row, named);
     return true;
 }
 
-static void add_skipped_after(plan *self, tf_node source)
+/* A batch that will run again is a candidate too, by its node, for the sake of its dependants. */
+static void add_batch(plan *self, tf_node node)
 {
-    tf_store_edges_from(self->ledger->store, source, &self->edges);
+    if (find_candidate(self, (uint64_t)node))
+        return;
+    candidate *added = tf_arena_array(&self->call->arena, 1, sizeof *added);
+    added->id = (uint64_t)node;
+    HASH_ADD(hh, self->candidates, id, sizeof added->id, added);
+}
+
+static void add_followers(plan *self, const candidate *source)
+{
+    if (source->batch)
+        add_batch(self, tf_batch_node(source->batch));
+    tf_store_edges_from(self->ledger->store, (tf_node)source->id, &self->edges);
     for (size_t i = 0; i < self->edges.count; i++) {
         const tf_node target = self->edges.items[i].target;
         tf_task_row row;
-        if (target > 0 && !find_candidate(self, (uint64_t)target) &&
-            read_task(self, (uint64_t)target, TF_ROW_BRIEF, &row) && is_open_to_retry(&row) &&
-            was_skipped(&row))
-            add_candidate(self, &row);
+        if (target < 0)
+            add_batch(self, target);
+        else if (!find_candidate(self, (uint64_t)target) &&
+                 read_task(self, (uint64_t)target, TF_ROW_BRIEF, &row) && is_open_to_retry(&row) &&
+                 was_skipped(&row))
+            add_candidate(self, &row, false);
     }
+}
+
+static bool would_be_skipped_again(plan *self, uint64_t id)
+{
+    tf_store_edges_to(self->ledger->store, (tf_node)id, UINT32_MAX, &self->edges);
+    for (size_t i = 0; i < self->edges.count; i++) {
+        const tf_edge edge = self->edges.items[i];
+        const tf_ended source = tf_dependency_state(self->ledger, edge.source);
+        if (source.state != TF_TASK_QUEUED && !tf_dependency_is_met(source, edge.any) &&
+            !find_candidate(self, (uint64_t)source.node))
+            return true;
+    }
+    return false;
+}
+
+static bool can_run_again(plan *self, candidate *next, tf_verdict verdict)
+{
+    tf_ledger *ledger = self->ledger;
+    tf_task_row row;
+    if (!read_task(self, next->id, TF_ROW_SPEC, &row))
+        return false;
+    const Tf__TaskSpec *spec = tf_store_unpack_spec(ledger->store, row.packed_spec, &self->scratch);
+    next->bytes = row.packed_spec.len;
+    if (!(next->queue = tf_queue_require(ledger, row.queue, verdict)) ||
+        !tf_admit_check_uses(ledger, spec->use, spec->n_use, verdict))
+        return false;
+    return tf_queue_is_warm(next->queue->config) == (row.context == 0) ||
+           TF_REJECT(verdict, FAILED_PRECONDITION,
+                     "queue \"%s\" has gained or lost its warm worker since the task ran",
+                     row.queue);
+}
+
+/* A task that was named refuses the call if it cannot run. Any other is left, with a note. */
+static bool stays(plan *self, candidate *next)
+{
+    if ((tf_node)next->id < 0 ||
+        (next->skipped && !next->named && would_be_skipped_again(self, next->id)))
+        return false;
+    Tf__Status status = TF__STATUS__INIT;
+    tf_arena *arena = &self->call->arena;
+    if (can_run_again(self, next, (tf_verdict){&status, arena}))
+        return true;
+    if (next->named)
+        self->call->status = status;
+    else if (!self->response->note.len)
+        self->response->note = tf_bytes_of_text(
+            tf_arena_format(arena, "task %" PRIu64 " and any like it are not retried: %.*s",
+                            next->id, TF_BYTES_FORMAT(status.message)));
+    return false;
 }
 
 static int by_id(const candidate *a, const candidate *b)
@@ -104,57 +161,65 @@ static int by_id(const candidate *a, const candidate *b)
     return (a->id > b->id) - (a->id < b->id);
 }
 
-static bool gather(plan *self, const Tf__Selection *selection)
+static bool gather(plan *self, uint32_t limit)
 {
+    HASH_CLEAR(hh, self->candidates);
+    self->answers.count = 0;
     tf_id_list ids = {0};
-    uint64_t cursor = 0;
-    bool ok = tf_selection_page(self->ledger, self->call, selection,
-                                (tf_task_scan){.state = TF_TASK_FAILED}, UINT32_MAX, &ids, &cursor);
+    bool ok = tf_selection_page(self->ledger, self->call, self->selection,
+                                (tf_task_scan){.state = TF_TASK_FAILED}, limit, &ids,
+                                &self->response->cursor);
     for (size_t i = 0; ok && i < ids.count; i++)
-        ok = choose(self, selection, ids.items[i]);
+        ok = choose(self, ids.items[i]);
     free(ids.items);
-    uint64_t last_batch = 0;
+    if (self->selection && self->selection->all &&
+        self->response->cursor >= self->response->horizon)
+        self->response->cursor = 0;
     /* The list grows as it is walked. */
-    for (const candidate *next = self->candidates; ok && next; next = next->hh.next) {
-        add_skipped_after(self, (tf_node)next->id);
-        if (next->batch && next->batch != last_batch)
-            add_skipped_after(self, tf_batch_node(last_batch = next->batch));
-    }
+    for (const candidate *each = self->candidates; ok && each; each = each->hh.next)
+        add_followers(self, each);
     HASH_SORT(self->candidates, by_id);
-    return ok;
+    candidate *each = NULL;
+    candidate *next = NULL;
+    HASH_ITER (hh, self->candidates, each, next)
+        if (ok && !stays(self, each))
+            HASH_DEL(self->candidates, each);
+    return !tf_call_is_refused(self->call);
 }
 
-static bool check_candidate(plan *self, candidate *next, size_t *bytes)
+/* With `last_try`, refuses the call if they do not. */
+static bool candidates_fit(plan *self, bool last_try)
 {
     tf_ledger *ledger = self->ledger;
-    const tf_verdict verdict = tf_verdict_of(self->call);
-    tf_task_row row;
-    if (!read_task(self, next->id, TF_ROW_SPEC, &row))
-        return false;
-    const Tf__TaskSpec *spec = tf_store_unpack_spec(ledger->store, row.packed_spec, &self->scratch);
-    if (!(next->queue = tf_queue_require(ledger, row.queue, verdict)) ||
-        !tf_admit_check_uses(ledger, spec->use, spec->n_use, verdict))
-        return false;
-    if (tf_queue_is_warm(next->queue->config) != (row.context == 0))
-        return TF_REJECT(verdict, FAILED_PRECONDITION,
-                         "queue \"%s\" has gained or lost its warm worker since task %" PRIu64
-                         " ran",
-                         row.queue, row.id);
-    *bytes += row.packed_spec.len;
-    tf_touch_queue(ledger, next->queue);
-    return tf_admit_check_room(ledger, next->queue, ++next->queue->planned, *bytes,
-                               !was_skipped(&row), verdict);
+    size_t bytes = 0;
+    for (const candidate *each = self->candidates; each; each = each->hh.next) {
+        each->queue->planned++;
+        each->queue->planned_at_once += !each->skipped && !each->queue->gate.least_depth;
+        bytes += each->bytes;
+    }
+    bool fit = true;
+    for (const candidate *each = self->candidates; each; each = each->hh.next) {
+        tf_ledger_queue *queue = each->queue;
+        if (fit && queue->planned &&
+            !(tf_admit_has_memory(ledger, bytes) &&
+              tf_admit_has_room(ledger, queue, queue->planned, queue->planned_at_once)))
+            fit = last_try && tf_admit_refuse_for_room(ledger, queue, queue->planned, bytes,
+                                                       tf_verdict_of(self->call));
+        queue->planned = queue->planned_at_once = 0;
+    }
+    return fit;
 }
 
-static bool check(plan *self)
+static bool make_plan(plan *self)
 {
-    size_t bytes = 0;
-    bool ok = true;
-    for (candidate *next = self->candidates; ok && next; next = next->hh.next)
-        ok = check_candidate(self, next, &bytes);
-    for (const candidate *next = self->candidates; next && next->queue; next = next->hh.next)
-        next->queue->planned = 0;
-    return ok;
+    for (uint32_t limit = PAGE_TASKS; gather(self, limit); limit /= 2) {
+        const bool last_try = limit == 1 || self->selection->n_refs;
+        if (candidates_fit(self, last_try))
+            return true;
+        if (last_try)
+            break;
+    }
+    return false;
 }
 
 static void make_successor(plan *self, candidate *next)
@@ -187,31 +252,45 @@ static void make_successor(plan *self, candidate *next)
     TF_PUSH(&self->answers, key.task);
 }
 
-static void join_up(plan *self, const candidate *next)
+/* Edges from older tasks cannot form a cycle. One from a younger task, which a key that ran again
+ * can bring about, is added once they are all there, and only if it closes none. */
+static void join_up(plan *self, const candidate *next, bool younger)
 {
     tf_ledger *ledger = self->ledger;
+    tf_live_task *task = next->successor;
+    if (!task || tf_task_has_ended(task->facts.state))
+        return;
     tf_store_edges_to(ledger->store, (tf_node)next->id, UINT32_MAX, &self->edges);
     tf_ended failed = {0};
     for (size_t i = 0; i < self->edges.count; i++) {
-        const tf_ended source = tf_dependency_state(ledger, self->edges.items[i].source);
-        if (!tf_dependency_add(ledger, next->successor, source, self->edges.items[i].any))
+        const tf_edge edge = self->edges.items[i];
+        tf_ended source = tf_dependency_state(ledger, edge.source);
+        if (younger != (source.node >= (tf_node)task->job.id))
+            continue;
+        if (younger && source.state == TF_TASK_QUEUED &&
+            tf_store_reaches(ledger->store, (tf_node)task->job.id, source.node))
+            source = (tf_ended){edge.source, TF_TASK_FAILED};
+        if (!tf_dependency_add(ledger, task, source, edge.any))
             failed = source;
     }
     if (failed.node)
-        tf_outcome_skip(ledger, next->successor, failed);
+        tf_outcome_skip(ledger, task, failed);
 }
 
 void tf_ledger_retry(tf_ledger *ledger, tf_call *call)
 {
+    const Tf__RetryRequest *request = call->request;
     Tf__RetryResponse *response = call->response;
-    plan self = {.ledger = ledger, .call = call};
-    if (tf_shutdown_admits(ledger, call, false) &&
-        gather(&self, ((const Tf__RetryRequest *)call->request)->selection) && check(&self)) {
+    plan self = {
+        .ledger = ledger, .call = call, .selection = request->selection, .response = response};
+    response->horizon = request->horizon ? request->horizon : ledger->facts.last_task;
+    if (tf_shutdown_admits(ledger, call, false) && make_plan(&self)) {
         for (candidate *next = self.candidates; next; next = next->hh.next)
             make_successor(&self, next);
         for (const candidate *next = self.candidates; next; next = next->hh.next)
-            if (next->successor)
-                join_up(&self, next);
+            join_up(&self, next, false);
+        for (const candidate *next = self.candidates; next; next = next->hh.next)
+            join_up(&self, next, true);
         response->n_ids = self.answers.count;
         response->ids = (uint64_t *)(void *)tf_need(
             tf_arena_copy(&call->arena, self.answers.items, self.answers.count * sizeof(uint64_t)));

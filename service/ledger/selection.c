@@ -23,7 +23,8 @@ bool tf_selection_state_of(tf_ledger *ledger, const Tf__Ref *ref, tf_ended *foun
     if (found->state != TF_TASK_UNKNOWN)
         return true;
     if (!batch && id && id <= ledger->facts.last_task)
-        return TF_REJECT(verdict, NOT_FOUND, "task %" PRIu64 " has been pruned", id);
+        return TF_REJECT(verdict, NOT_FOUND, "task %" PRId64 "%s has been pruned", found->node,
+                         found->node == (tf_node)id ? "" : ", which superseded it,");
     return TF_REJECT(verdict, NOT_FOUND, "there is no %s%" PRIu64, batch ? "batch:" : "task ", id);
 }
 
@@ -33,9 +34,15 @@ bool tf_selection_resolve(tf_ledger *ledger, tf_call *call, const Tf__Ref *ref, 
         return TF_REFUSE(call, INVALID_ARGUMENT, "%s takes a task or a key here",
                          call->route->method);
     tf_ended found = {0};
+    tf_task_row row;
+    *id = ref->task;
+    if (ref->to_case == TF__REF__TO_TASK &&
+        (tf_live_find(ledger, *id) ||
+         tf_store_find_task(ledger->store, *id, TF_ROW_BRIEF, &call->arena, &row)))
+        return true;
     if (!tf_selection_state_of(ledger, ref, &found, tf_verdict_of(call)))
         return false;
-    *id = ref->to_case == TF__REF__TO_TASK ? ref->task : (uint64_t)found.node;
+    *id = (uint64_t)found.node;
     return true;
 }
 

@@ -1,6 +1,5 @@
 /* SetQueue and RemoveQueue. Each has a transaction to itself, and changes memory after it. */
 #include "ledger/internal.h"
-#include "pool/launch.h"
 
 typedef struct setting {
     tf_queue_kind kind;
@@ -91,10 +90,17 @@ static void merge(tf_queue_config *config, const Tf__SetQueueRequest *request)
     }
 }
 
+static void update_holds(tf_ledger *ledger, void *nothing)
+{
+    (void)nothing;
+    tf_queues_update_holds(ledger);
+}
+
 static void set_all_paused(tf_ledger *ledger, bool paused)
 {
     ledger->facts.all_paused = paused;
     tf_store_set_number(ledger->store, TF_META_ALL_PAUSED, paused);
+    tf_after_commit(ledger, update_holds, NULL);
 }
 
 static void set_every_queue(tf_ledger *ledger, tf_call *call, const Tf__SetQueueRequest *request)
@@ -105,8 +111,10 @@ static void set_every_queue(tf_ledger *ledger, tf_call *call, const Tf__SetQueue
         TF_REFUSE(call, INVALID_ARGUMENT, "a queue needs a name");
         return;
     }
-    if (request->set_paused_case)
+    if (request->set_paused_case) {
         set_all_paused(ledger, request->paused);
+        tf_store_pause_queues(ledger->store, request->paused);
+    }
     for (const tf_ledger_queue *queue = ledger->queues; queue; queue = queue->hh.next) {
         setting set = {queue->kind, *queue->config, request->release};
         merge(&set.config, request);
@@ -163,7 +171,9 @@ void tf_ledger_set_queue(tf_ledger *ledger, tf_call *call)
     merge(&set.config, request);
     if (!check_setting(call, queue, &set.config))
         return;
-    if (request->set_paused_case && !request->paused && ledger->facts.all_paused)
+    /* With the usual queue open again, a new batch would not expect to be paused. */
+    if (ledger->facts.all_paused && !set.config.paused &&
+        strcmp(request->name, TF_DEFAULT_QUEUE) == 0)
         set_all_paused(ledger, false);
     store_setting(ledger, set);
 }

@@ -54,7 +54,7 @@ void tf_ledger_set_resource(tf_ledger *ledger, tf_call *call)
 static void withdraw(tf_ledger *ledger, void *resource)
 {
     tf_pool_enter(ledger->pool);
-    ((tf_resource *)resource)->removed = true;
+    tf_resource_remove(resource);
     tf_pool_leave(ledger->pool);
 }
 

@@ -55,30 +55,14 @@ static void enter(tf_ledger *ledger, tf_phase phase)
         return;
     tf_log("stopping: %s", what[phase]);
     ledger->phase = phase;
-    ledger->held_depth = UINT32_MAX;
     tf_queues_update_holds(ledger);
-}
-
-/* While running tasks finish, the nested queues that they may be waiting on stay open. Returns
- * whether any task runs. */
-static bool hold_all_but_deeper_queues(tf_ledger *ledger)
-{
-    uint32_t shallowest = UINT32_MAX;
-    for (tf_ledger_queue *queue = ledger->queues; queue; queue = queue->hh.next)
-        if (queue->depth < shallowest && tf_queue_activity_of(ledger, queue).running)
-            shallowest = queue->depth;
-    if (shallowest != ledger->held_depth) {
-        ledger->held_depth = shallowest;
-        tf_queues_update_holds(ledger);
-    }
-    return shallowest != UINT32_MAX;
 }
 
 static bool stop_running_tasks(tf_ledger *ledger)
 {
     tf_pool_enter(ledger->pool);
     tf_pool_stop_all(ledger->pool, TF_DEFAULT_GRACE_MS);
-    const bool running = tf_pool_has_running(ledger->pool);
+    const bool running = tf_pool_least_running_depth(ledger->pool) != TF_NO_DEPTH;
     tf_pool_leave(ledger->pool);
     return running;
 }
@@ -89,9 +73,8 @@ static bool has_settled(tf_ledger *ledger)
     case TF_SERVING:
         return false;
     case TF_DRAINING:
-        return tf_queues_are_idle(ledger, NULL);
     case TF_FINISHING_RUNNING:
-        return !hold_all_but_deeper_queues(ledger) && tf_queues_are_idle(ledger, NULL);
+        return tf_queues_are_idle(ledger, NULL);
     case TF_STOPPING_NOW:
         /* What cannot be committed stays in the journals, for the next server. */
         return !stop_running_tasks(ledger) &&
@@ -127,7 +110,6 @@ int64_t tf_shutdown_advance(tf_ledger *ledger)
     /* A delayed task whose time came just now must not start behind the last look. */
     if (ledger->phase == TF_DRAINING) {
         ledger->phase = TF_FINISHING_RUNNING;
-        ledger->held_depth = UINT32_MAX;
         tf_queues_update_holds(ledger);
         if (!has_settled(ledger))
             return ledger->escalate_at_us;

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "ledger/internal.h"
-#include "pool/launch.h"
 #include "pool/resources.h"
 
 static Tf__Counts *describe_counts(const tf_counts *counts, tf_arena *arena)
@@ -48,7 +47,7 @@ static Tf__Queue *describe_queue(tf_ledger *ledger, tf_ledger_queue *queue, tf_a
     described->wait = describe_latency(&queue->wait, arena);
     described->run = describe_latency(&queue->run, arena);
     tf_pool_enter(ledger->pool);
-    const tf_pool_load load = tf_pool_queue_load(ledger->pool, queue->pooled);
+    const tf_pool_load load = tf_pool_queue_load(queue->pooled);
     described->runners = load.runners;
     if (load.problem)
         described->problem = tf_bytes_of_text(tf_arena_format(arena, "%s", load.problem));

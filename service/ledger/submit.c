@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "ledger/internal.h"
-#include "pool/launch.h"
 
 typedef struct source {
     tf_ended ended;
@@ -16,6 +15,7 @@ typedef struct submission {
     Tf__SubmitResponse *response;
     Tf__Context context;
     tf_exec_room room;
+    tf_lineage lineage;
     tf_shared_context *shared; /* stored when the first task needs it */
     int64_t sharers;
     tf_batch_row *batch;
@@ -87,7 +87,9 @@ static bool join(submission *self, const tf_key_row *key, uint64_t fingerprint, 
     answer->result = working ? NULL : key->result;
     self->has_results |= !working;
     if (self->batch)
-        tf_batch_join(ledger, self->batch, ++self->batch->records, key->task);
+        self->batch->records++;
+    if (self->batch && !key->pruned)
+        tf_batch_join(ledger, self->batch, self->batch->records, key->task);
     return true;
 }
 
@@ -105,8 +107,7 @@ static tf_ledger_queue *queue_for(submission *self, const Tf__TaskSpec *spec, tf
     if (*spec->queue)
         return tf_queue_require(self->ledger, spec->queue, verdict);
     if (!self->usual_queue)
-        self->usual_queue = tf_queue_for_child_of(
-            self->ledger, ((const Tf__SubmitRequest *)self->call->request)->parent);
+        self->usual_queue = tf_queue_at_depth(self->ledger, self->lineage.depth);
     return self->usual_queue;
 }
 
@@ -137,14 +138,16 @@ static void take_on(submission *self, tf_admission *admission, const tf_key_row 
                            &old) &&
         !old.superseded_by)
         tf_admit_supersede(ledger, &old, answer->id);
-    if (failed)
+    if (failed) {
         tf_outcome_skip(ledger, task, failed->ended);
+        tf_dependency_propagate(ledger); /* before a later task of the call supersedes this one */
+    }
 }
 
 static bool submit_one(submission *self, Tf__TaskSpec *spec, Tf__Answer *answer, tf_verdict verdict)
 {
     tf_ledger *ledger = self->ledger;
-    tf_admission admission = {.spec = spec};
+    tf_admission admission = {.spec = spec, .lineage = self->lineage};
     if (!tf_check_spec(spec, verdict) || !(admission.queue = queue_for(self, spec, verdict)))
         return false;
     const bool warm = tf_queue_is_warm(admission.queue->config);
@@ -168,14 +171,15 @@ static bool submit_one(submission *self, Tf__TaskSpec *spec, Tf__Answer *answer,
     if (!tf_admit_check_uses(ledger, spec->use, spec->n_use, verdict) ||
         !find_sources(self, spec, &blocked, &doomed, verdict))
         return false;
-    const bool at_once = !blocked && !doomed && !spec->delay_ms &&
-                         tf_admit_uses_are_free(ledger, admission.queue, spec);
+    const bool at_once = !blocked && !doomed && tf_admit_is_unhindered(ledger, &admission);
     const size_t bytes =
         tf__task_spec__get_packed_size(spec) + (self->shared || warm ? 0 : self->context.env.len);
-    if (!doomed && !tf_admit_check_room(ledger, admission.queue, 1, bytes, at_once, verdict))
-        return false;
+    if (!doomed && !(tf_admit_has_memory(ledger, bytes) &&
+                     tf_admit_has_room(ledger, admission.queue, 1, at_once)))
+        return tf_admit_refuse_for_room(ledger, admission.queue, 1, bytes, verdict);
     take_on(self, &admission, known ? &key : NULL, answer);
-    admission.queue->entering += at_once;
+    if (at_once)
+        tf_admit_count_unhindered(ledger, &admission);
     return true;
 }
 
@@ -185,7 +189,8 @@ static bool begin(submission *self)
     tf_call *call = self->call;
     const Tf__SubmitRequest *request = call->request;
     const tf_verdict verdict = tf_verdict_of(call);
-    if (!tf_shutdown_admits(ledger, call, tf_live_find_taken(ledger, request->parent)) ||
+    self->lineage = tf_live_lineage_under(ledger, request->parent);
+    if (!tf_shutdown_admits(ledger, call, self->lineage.depth > 0) ||
         !tf_check_count("the number of tasks in a call", request->n_tasks, 0,
                         TF_MAX_TASKS_PER_SUBMIT, verdict))
         return false;

@@ -59,6 +59,7 @@ static void decide_call(tf_ledger *ledger, tf_call *call)
 
 static void begin(tf_ledger *ledger)
 {
+    ledger->transactions++;
     ledger->transaction.wall_us = tf_wall_us();
     ledger->transaction.before = ledger->facts;
     if (!ledger->boot_id_stored)

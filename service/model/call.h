@@ -37,6 +37,9 @@ typedef struct tf_route {
     const char *method;
     void (*on_ledger)(struct tf_ledger *ledger, tf_call *call);
     void (*on_reader)(struct tf_reader *reader, tf_call *call);
+    /* Whether a query must see what the caller can know to have happened, though no event has told
+     * of it. NULL for no. */
+    bool (*needs_latest)(const void *request);
     tf_route_kind kind;
     bool repeatable;  /* its answer is stored under its request id */
     bool adds_work;   /* it ends a hold, and is refused without the reserve of disk space */
@@ -53,6 +56,7 @@ struct tf_call {
     Tf__Status status;
     tf_bytes request_id;
     int64_t deadline_us;
+    uint64_t store; /* that the caller expects, or 0 */
     bool engage;
     tf_peer *peer;
     bool parked; /* set by a handler that wants to be called again later */

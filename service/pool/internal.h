@@ -14,7 +14,7 @@ struct tf_pool {
     tf_pool_queue *queues;
     tf_resource *resources;
     size_t workers;
-    size_t running_tasks;
+    size_t running_at_depth[TF_NO_DEPTH];
     tf_worker *awaiting_commit;
     int64_t retry_us;  /* the earliest end of a queue's back-off */
     bool has_unjoined; /* each worker that ends joins the one that ended before it */
@@ -26,9 +26,9 @@ struct tf_pool {
 struct tf_pool_queue {
     tf_policy_queue policy;
     tf_arena arena;
-    Tf__SetQueueRequest *config;
+    tf_queue_config *config;
     uint64_t generation; /* a worker of an earlier one takes no more tasks */
-    const char *hold;
+    tf_gate gate;
     size_t returning;
     bool dropped;
     tf_worker *workers;
@@ -71,7 +71,7 @@ struct tf_worker {
     int doorbell;
     char journal[TF_JOURNAL_NAME_SIZE];
     tf_arena arena;
-    const Tf__SetQueueRequest *config; /* as it was when the worker started */
+    const tf_queue_config *config; /* as it was when the worker started */
 
     /* Under the lock. */
     tf_worker_phase phase;

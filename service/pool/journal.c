@@ -5,10 +5,8 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "clock.h"
 #include "handoff/files.h"
 #include "handoff/frame.h"
-#include "home.h"
 
 static tf_journal_record *record_of(tf_journal_view *view, uint64_t task, uint32_t attempt)
 {
@@ -103,61 +101,4 @@ void tf_journal_remove(const char *name)
 {
     unlink(tf_stops_path(name).text);
     unlink(tf_journal_path(name).text);
-}
-
-static Tf__Result begun(const tf_live_task *task, const Tf__Hello *hello, int64_t at_us)
-{
-    Tf__Result result = TF__RESULT__INIT;
-    result.state = TF__RESULT__STATE__RUNNING;
-    result.attempt = task->attempt;
-    result.started_at_us = at_us;
-    if (hello) {
-        result.host = hello->host;
-        result.slot = hello->slot;
-    }
-    return result;
-}
-
-tf_change *tf_change_started(tf_live_task *task, const Tf__Hello *hello, int64_t at_us)
-{
-    const Tf__Result result = begun(task, hello, at_us);
-    return tf_change_new(TF_CHANGE_STARTED, task, &result, (tf_bytes){0}, (tf_bytes){0});
-}
-
-tf_change *tf_change_finished(tf_live_task *task, const Tf__Finished *finished)
-{
-    return tf_change_new(TF_CHANGE_FINISHED, task, finished->result, finished->stdout_data,
-                         finished->stderr_data);
-}
-
-/* Returns its size, or 0 if it is not there. */
-static uint64_t sync_path(const char *path)
-{
-    const int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return 0;
-    struct stat info;
-    const bool kept = fstat(fd, &info) == 0 && fsync(fd) == 0;
-    close(fd);
-    return kept ? (uint64_t)info.st_size : 0;
-}
-
-tf_change *tf_change_lost(tf_live_task *task, const Tf__Hello *hello, int64_t started_at_us,
-                          const char *cause)
-{
-    Tf__Result result = begun(task, hello, started_at_us);
-    result.state = TF__RESULT__STATE__FAILED;
-    result.reason = TF__RESULT__REASON__LOST;
-    result.finished_at_us = tf_wall_us();
-    result.error = tf_bytes_of_text(cause);
-    result.stdout_bytes = sync_path(tf_output_path(task->job.id, task->attempt, TF_OUT).text);
-    result.stderr_bytes = sync_path(tf_output_path(task->job.id, task->attempt, TF_ERR).text);
-    if (result.stdout_bytes || result.stderr_bytes)
-        sync_path(TF_HOME_OUTPUT);
-    return tf_change_new(TF_CHANGE_FINISHED, task, &result, (tf_bytes){0}, (tf_bytes){0});
-}
-
-tf_change *tf_change_plain(tf_change_kind kind, tf_live_task *task, tf_bytes text)
-{
-    return tf_change_new(kind, task, NULL, text, (tf_bytes){0});
 }

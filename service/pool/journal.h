@@ -5,7 +5,8 @@
 #include <sys/stat.h>
 #include <uthash.h>
 
-#include "model/inbox.h"
+#include "arena.h"
+#include "model/task.h"
 #include "runner.pb-c.h"
 
 #define TF_JOURNAL_NAME_SIZE 40
@@ -39,13 +40,5 @@ void tf_journal_view_free(tf_journal_view *view);
 const tf_journal_record *tf_journal_find(const tf_journal_view *view, const tf_live_task *task);
 
 void tf_journal_remove(const char *name);
-
-/* The changes that start and end a task's present attempt. `hello` may be NULL. A
- * lost attempt keeps the output that had reached its files. */
-tf_change *tf_change_started(tf_live_task *task, const Tf__Hello *hello, int64_t at_us);
-tf_change *tf_change_finished(tf_live_task *task, const Tf__Finished *finished);
-tf_change *tf_change_lost(tf_live_task *task, const Tf__Hello *hello, int64_t started_at_us,
-                          const char *cause);
-tf_change *tf_change_plain(tf_change_kind kind, tf_live_task *task, tf_bytes text);
 
 #endif

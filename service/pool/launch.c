@@ -35,7 +35,7 @@ static char **launcher_environment(tf_bytes joined, tf_arena *arena)
     return env;
 }
 
-static command make_command(const tf_pool_options *options, const Tf__SetQueueRequest *config,
+static command make_command(const tf_pool_options *options, const tf_queue_config *config,
                             const char *journal, uint32_t slot, tf_arena *arena)
 {
     command made = {.env = environ, .cwd = "/"};
@@ -91,7 +91,7 @@ static void close_if_open(int fd)
 }
 
 char *tf_launch_start(tf_launch *launch, const tf_pool_options *options,
-                      const Tf__SetQueueRequest *config, const char *journal, uint32_t slot)
+                      const tf_queue_config *config, const char *journal, uint32_t slot)
 {
     tf_arena arena = {0};
     const command what = make_command(options, config, journal, slot, &arena);

@@ -13,7 +13,7 @@ typedef struct tf_launch {
 
 /* Returns NULL or, for the caller to free, the cause of the failure. */
 char *tf_launch_start(tf_launch *launch, const tf_pool_options *options,
-                      const Tf__SetQueueRequest *config, const char *journal, uint32_t slot);
+                      const tf_queue_config *config, const char *journal, uint32_t slot);
 
 /* Closes its input, which is how a runner is told to go. */
 void tf_launch_hang_up(tf_launch *launch);
@@ -24,25 +24,5 @@ char *tf_launch_reap(tf_launch *launch, uint32_t patience_ms);
 
 /* Hangs up, and leaves the process to a later server. */
 void tf_launch_abandon(tf_launch *launch);
-
-static inline bool tf_queue_is_launched(const Tf__SetQueueRequest *config)
-{
-    return config->launcher && config->launcher->command.len;
-}
-
-static inline bool tf_queue_is_warm(const Tf__SetQueueRequest *config)
-{
-    return config->program && config->program->n_argv;
-}
-
-/* A warm program is dear to start again, and an allocation is dear to keep. */
-static inline uint64_t tf_queue_idle_ms(const Tf__SetQueueRequest *config)
-{
-    if (config->set_idle_case)
-        return config->idle_ms;
-    return tf_queue_is_launched(config) ? 10 * 1000
-           : tf_queue_is_warm(config)   ? 600 * 1000
-                                        : 60 * 1000;
-}
 
 #endif

@@ -75,10 +75,11 @@ void tf_pool_clear_problem(tf_pool_queue *queue)
 
 static size_t startable_tasks(tf_pool *pool, tf_pool_queue *queue)
 {
-    if (pool->closing || !tf_policy_peek(&pool->policy, &queue->policy))
+    if (pool->closing || !tf_policy_peek(&queue->policy))
         return 0;
     const size_t free_slots = queue->policy.slots - queue->policy.taken;
-    return queue->policy.ready < free_slots ? queue->policy.ready : free_slots;
+    const size_t unhindered = tf_policy_unhindered(&queue->policy);
+    return unhindered < free_slots ? unhindered : free_slots;
 }
 
 /* A queue with a problem tries one new runner at a time. */
@@ -99,7 +100,7 @@ static void wake(tf_pool *pool, tf_pool_queue *queue)
         tf_worker_start(pool, queue, NULL, 0);
     for (tf_worker *worker = queue->workers; queue->claiming && worker; worker = worker->next)
         if (worker->phase == TF_WORKER_CLAIMING &&
-            (!wanted || tf_policy_peek(&pool->policy, &worker->claim_queue)))
+            (!wanted || tf_policy_peek(&worker->claim_queue)))
             tf_doorbell_ring(worker->doorbell);
 }
 
@@ -145,22 +146,22 @@ static void set_slots(tf_pool *pool, tf_pool_queue *queue)
 {
     tf_policy_configure(&pool->policy, &queue->policy,
                         queue->config->workers * queue->config->window,
-                        queue->config->paused || queue->hold || queue->returning);
+                        queue->returning ? TF_NO_DEPTH : queue->gate.least_depth);
 }
 
-tf_pool_queue *tf_pool_add_queue(tf_pool *pool, const Tf__SetQueueRequest *config)
+tf_pool_queue *tf_pool_add_queue(tf_pool *pool, const tf_queue_config *config)
 {
     const size_t length = strlen(config->name);
     tf_pool_queue *queue = tf_alloc(sizeof *queue + length + 1);
     memcpy(queue->name, config->name, length + 1);
     queue->policy.owner = queue;
-    queue->hold = "the server to start";
+    queue->gate = (tf_gate){.least_depth = TF_NO_DEPTH};
     HASH_ADD_KEYPTR(hh, pool->queues, queue->name, length, queue);
     tf_pool_configure_queue(pool, queue, config);
     return queue;
 }
 
-void tf_pool_configure_queue(tf_pool *pool, tf_pool_queue *queue, const Tf__SetQueueRequest *config)
+void tf_pool_configure_queue(tf_pool *pool, tf_pool_queue *queue, const tf_queue_config *config)
 {
     tf_arena_free(&queue->arena);
     queue->config = tf_arena_clone(&queue->arena, config);
@@ -168,9 +169,9 @@ void tf_pool_configure_queue(tf_pool *pool, tf_pool_queue *queue, const Tf__SetQ
     ring_workers(queue);
 }
 
-void tf_pool_hold_queue(tf_pool *pool, tf_pool_queue *queue, const char *why)
+void tf_pool_gate_queue(tf_pool *pool, tf_pool_queue *queue, tf_gate gate)
 {
-    queue->hold = why;
+    queue->gate = gate;
     set_slots(pool, queue);
 }
 
@@ -232,9 +233,12 @@ void tf_pool_take_back(tf_pool *pool, tf_pool_queue *queue, tf_live_task *task)
     set_slots(pool, queue);
 }
 
-bool tf_pool_has_running(const tf_pool *pool)
+uint32_t tf_pool_least_running_depth(const tf_pool *pool)
 {
-    return pool->running_tasks > 0;
+    uint32_t depth = 0;
+    while (depth < TF_NO_DEPTH && !pool->running_at_depth[depth])
+        depth++;
+    return depth;
 }
 
 void tf_pool_stop_all(tf_pool *pool, uint64_t grace_ms)

@@ -11,6 +11,8 @@
 #include "base/memory.h"
 #include "handoff/host.h"
 #include "model/inbox.h"
+#include "model/queue_config.h"
+#include "pool/changes.h"
 #include "pool/journal.h"
 
 typedef struct tf_pool tf_pool;
@@ -39,28 +41,33 @@ int64_t tf_pool_tick(tf_pool *pool);
 
 /* ---- Queues ---- */
 
-/* A new queue is held. One that is dropped must have no task. */
-tf_pool_queue *tf_pool_add_queue(tf_pool *pool, const Tf__SetQueueRequest *config);
-void tf_pool_configure_queue(tf_pool *pool, tf_pool_queue *queue,
-                             const Tf__SetQueueRequest *config);
+/* A new queue starts nothing until it is given a gate. One that is dropped must have no task. */
+tf_pool_queue *tf_pool_add_queue(tf_pool *pool, const tf_queue_config *config);
+void tf_pool_configure_queue(tf_pool *pool, tf_pool_queue *queue, const tf_queue_config *config);
 void tf_pool_drop_queue(tf_pool *pool, tf_pool_queue *queue);
 
-/* A held queue starts nothing, and gives `why`, a literal, to its tasks. NULL lets it go. */
-void tf_pool_hold_queue(tf_pool *pool, tf_pool_queue *queue, const char *why);
+/* Which of a queue's tasks may start: those that are at least this deep. */
+typedef struct tf_gate {
+    uint32_t least_depth;
+    const char *hold; /* why the others may not, as a literal; NULL if the queue is only paused */
+} tf_gate;
+
+void tf_pool_gate_queue(tf_pool *pool, tf_pool_queue *queue, tf_gate gate);
 
 /* Ends its present runners as each falls idle. */
 void tf_pool_renew_queue(tf_pool *pool, tf_pool_queue *queue);
 
 typedef struct tf_pool_load {
     size_t waiting; /* added, and not taken */
-    size_t ready_plain;
+    size_t unhindered;
     size_t free_slots;
+    uint32_t least_depth;
     uint32_t runners;
     bool can_start;
     const char *problem; /* valid until the pool is left; or NULL */
 } tf_pool_load;
 
-tf_pool_load tf_pool_queue_load(tf_pool *pool, tf_pool_queue *queue);
+tf_pool_load tf_pool_queue_load(const tf_pool_queue *queue);
 
 /* Why the queue is held; why a task of it with those needs has not started. Either may be NULL,
  * and any thread may ask. */
@@ -83,7 +90,8 @@ void tf_pool_take_back(tf_pool *pool, tf_pool_queue *queue, tf_live_task *task);
 /* Harmless if no worker has it any more. */
 void tf_pool_stop(tf_live_task *task, Tf__Result__Reason reason, uint64_t grace_ms);
 void tf_pool_stop_all(tf_pool *pool, uint64_t grace_ms);
-bool tf_pool_has_running(const tf_pool *pool);
+/* TF_NO_DEPTH if no task is running. */
+uint32_t tf_pool_least_running_depth(const tf_pool *pool);
 
 /* Has idle runners empty their journals, which hold copies of output. */
 void tf_pool_scrub(tf_pool *pool);

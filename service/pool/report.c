@@ -6,27 +6,27 @@
 /* One failure to start a runner must not make a queue count as idle, and end a drain early. */
 enum { LASTING_FAILURES = 4 };
 
-static bool waits_only_for_claims(tf_pool *pool, const tf_pool_queue *queue)
+static bool waits_only_for_claims(const tf_pool_queue *queue)
 {
     if (!queue->claiming || queue->claiming < queue->worker_count)
         return false;
     for (tf_worker *worker = queue->workers; worker; worker = worker->next)
-        if (worker->claim.place != TF_READY || tf_policy_peek(&pool->policy, &worker->claim_queue))
+        if (worker->claim.place != TF_READY || tf_policy_peek(&worker->claim_queue))
             return false;
     return true;
 }
 
-tf_pool_load tf_pool_queue_load(tf_pool *pool, tf_pool_queue *queue)
+tf_pool_load tf_pool_queue_load(const tf_pool_queue *queue)
 {
     const tf_policy_queue *policy = &queue->policy;
-    const bool open = !policy->paused && policy->taken < policy->slots;
     return (tf_pool_load){
         .waiting = policy->ready + policy->delayed,
-        .ready_plain = policy->ready_plain,
-        .free_slots = open ? policy->slots - policy->taken : 0,
+        .unhindered = tf_policy_unhindered(policy),
+        .least_depth = policy->least_depth,
+        .free_slots = policy->taken < policy->slots ? policy->slots - policy->taken : 0,
         .runners = queue->runners,
-        .can_start = tf_policy_peek(&pool->policy, &queue->policy) &&
-                     queue->failures < LASTING_FAILURES && !waits_only_for_claims(pool, queue),
+        .can_start = tf_policy_peek(&queue->policy) && queue->failures < LASTING_FAILURES &&
+                     !waits_only_for_claims(queue),
         .problem = queue->problem,
     };
 }
@@ -55,7 +55,7 @@ static tf_pool_queue *find_queue(const tf_pool *pool, const char *name)
 const char *tf_pool_hold_of(const tf_pool *pool, const char *name)
 {
     const tf_pool_queue *queue = find_queue(pool, name);
-    return queue ? queue->hold : NULL;
+    return queue ? queue->gate.hold : NULL;
 }
 
 const char *tf_pool_explain(tf_pool *pool, const char *name, Tf__Use *const *use, size_t count,
@@ -64,13 +64,13 @@ const char *tf_pool_explain(tf_pool *pool, const char *name, Tf__Use *const *use
     const tf_pool_queue *queue = find_queue(pool, name);
     if (!queue)
         return NULL;
-    if (queue->hold)
-        return queue->hold;
+    if (queue->gate.hold)
+        return queue->gate.hold;
     if (queue->config->paused)
         return tf_arena_format(arena, "queue \"%s\" is paused", name);
     if (queue->problem)
         return tf_arena_format(arena, "a worker: %s", queue->problem);
-    if (waits_only_for_claims(pool, queue) && queue->config->program) {
+    if (waits_only_for_claims(queue) && queue->config->program) {
         use = queue->config->program->use;
         count = queue->config->program->n_use;
     }

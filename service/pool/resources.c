@@ -43,6 +43,11 @@ void tf_resource_define(tf_pool *pool, const Tf__Resource *definition)
     tf_policy_restock(&pool->policy, &resource->stock, definition->amount);
 }
 
+void tf_resource_remove(tf_resource *resource)
+{
+    resource->removed = true;
+}
+
 void tf_resources_free(tf_pool *pool)
 {
     tf_resource *resource = pool->resources;

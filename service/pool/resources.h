@@ -14,6 +14,8 @@ typedef struct tf_resource {
     tf_arena arena;
     Tf__Resource *definition;
     TF_ARRAY(tf_bytes) taken_items; /* borrowed from holdings */
+    uint64_t entering;    /* the ledger's: what the tasks of its transaction will take at once */
+    uint64_t entering_in; /* the number of that transaction */
     bool removed; /* it stays in memory, since a worker that is leaving may still point to it */
     UT_hash_handle hh;
 } tf_resource;
@@ -21,6 +23,7 @@ typedef struct tf_resource {
 tf_resource *tf_resources_first(const tf_pool *pool);
 tf_resource *tf_resource_find(const tf_pool *pool, const char *name);
 void tf_resource_define(tf_pool *pool, const Tf__Resource *definition);
+void tf_resource_remove(tf_resource *resource);
 void tf_resources_free(tf_pool *pool);
 bool tf_resource_has(const tf_resource *resource, uint64_t amount);
 

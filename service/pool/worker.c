@@ -80,14 +80,13 @@ static bool claim_resources(tf_worker *worker)
     tf_pool *pool = worker->pool;
     tf_pool_enter(pool);
     const tf_job *next = NULL;
-    while (tf_worker_is_wanted(worker) &&
-           (next = tf_policy_peek(&pool->policy, &worker->queue->policy))) {
+    while (tf_worker_is_wanted(worker) && (next = tf_policy_peek(&worker->queue->policy))) {
         if (worker->claim.place == TF_OUTSIDE) {
             const Tf__Program *program = worker->config->program;
             worker->claim.demand = tf_demand_new(pool, program->use, program->n_use);
             worker->claim.id = next->id;
             worker->claim.priority = next->priority;
-            tf_policy_configure(&pool->policy, &worker->claim_queue, 1, false);
+            tf_policy_configure(&pool->policy, &worker->claim_queue, 1, 0);
             tf_policy_add(&pool->policy, &worker->claim, 0);
         }
         if (tf_policy_take(&pool->policy, &worker->claim_queue)) {
@@ -119,8 +118,7 @@ static bool worth_waiting(tf_worker *worker, int64_t *deadline_us)
 {
     tf_pool_enter(worker->pool);
     const bool wanted = tf_worker_is_wanted(worker);
-    if (tf_queue_is_launched(worker->config) &&
-        tf_policy_peek(&worker->pool->policy, &worker->queue->policy))
+    if (tf_queue_is_launched(worker->config) && tf_policy_peek(&worker->queue->policy))
         *deadline_us = tf_deadline_us(TF_HEARTBEAT_MS + tf_queue_idle_ms(worker->queue->config));
     tf_pool_leave(worker->pool);
     return wanted && tf_monotonic_us() < *deadline_us;

@@ -38,6 +38,14 @@ typedef struct server {
     tf_rpc *rpc;
 } server;
 
+static tf_phase phase_for_stop_signal(server *self, uint32_t signal)
+{
+    self->stop_signals++;
+    if (signal == SIGTERM && self->setup->options->detach_on_term)
+        return TF_DETACHING;
+    return self->stop_signals > 1 ? TF_STOPPING_NOW : TF_FINISHING_RUNNING;
+}
+
 static void take_signals(server *self)
 {
     struct signalfd_siginfo info;
@@ -46,11 +54,8 @@ static void take_signals(server *self)
             tf_daemon_reap_inherited_children();
         else if (info.ssi_signo == SIGUSR2)
             tf_ledger_request_phase(self->ledger, TF_RESTARTING);
-        else if (info.ssi_signo == SIGTERM && self->setup->options->detach_on_term)
-            tf_ledger_request_phase(self->ledger, TF_DETACHING);
         else
-            tf_ledger_request_phase(self->ledger,
-                                    self->stop_signals++ ? TF_STOPPING_NOW : TF_FINISHING_RUNNING);
+            tf_ledger_request_phase(self->ledger, phase_for_stop_signal(self, info.ssi_signo));
     }
 }
 
@@ -128,6 +133,7 @@ static bool start(server *self)
         !make_folder(TF_HOME_JOURNALS) || !make_folder(TF_HOME_OUTPUT) ||
         !(self->reader = tf_reader_start(self->pool)))
         return false;
+    self->events.store = tf_store_get_number(self->store, TF_META_STORE_ID);
     self->rpc = tf_rpc_open(&(tf_rpc_options){.events = &self->events,
                                               .doorbell = self->doorbell,
                                               .listen = options->listen,
@@ -208,5 +214,5 @@ tf_phase tf_server_run(const tf_server_setup *setup)
     take_apart(&self, ending && !tf_phase_hands_over(ending));
     if (ending)
         tf_log("stopped");
-    return ending;
+    return ending == TF_RESTARTING && self.stop_signals ? TF_DETACHING : ending;
 }

@@ -109,7 +109,7 @@ static int64_t revisit_followers(tf_reader *reader, const work *now)
 static work take_work(tf_reader *reader, int64_t deadline_us)
 {
     pthread_mutex_lock(&reader->lock);
-    while (!reader->rung && !reader->calls && tf_monotonic_us() < deadline_us)
+    while (!reader->rung && !reader->calls && !reader->stopping && tf_monotonic_us() < deadline_us)
         tf_cond_wait_until(&reader->wake, &reader->lock, deadline_us);
     const work now = {reader->calls, reader->changed, reader->dismissing, reader->restarting,
                       reader->stopping};

@@ -97,6 +97,7 @@ static void send_reply(tf_call *call)
     const tf_rpc *rpc = exchange->rpc;
     Tf__Response envelope = tf_call_envelope(call);
     envelope.instance = rpc->options.events->instance;
+    envelope.store = rpc->options.events->store;
     envelope.on_hold = tf_ledger_is_on_hold(rpc->ledger);
     const size_t size = tf__response__get_packed_size(&envelope);
     nng_msg *message = NULL;
@@ -128,6 +129,9 @@ static void take_request(tf_exchange *exchange, nng_msg *message)
     nng_msg_free(message);
     if (valid && !charge(exchange, size))
         TF_REFUSE(call, UNAVAILABLE, "too many calls are open on this connection");
+    else if (valid && call->store && call->store != rpc->options.events->store)
+        TF_REFUSE(call, FAILED_PRECONDITION,
+                  "the server's home has been deleted or replaced, with its tasks");
     if (tf_call_is_refused(call))
         send_reply(call);
     else

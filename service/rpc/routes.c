@@ -7,6 +7,22 @@
 /* Enough for the densest request that is within every other limit. */
 #define MOST_UNPACKED_BYTES (384 * TF_MIB)
 
+static bool always(const void *request)
+{
+    (void)request;
+    return true;
+}
+
+static bool in_full(const void *request)
+{
+    return ((const Tf__GetRequest *)request)->detail == TF__GET_REQUEST__DETAIL__FULL;
+}
+
+static bool unless_waiting(const void *request)
+{
+    return !((const Tf__ReadOutputRequest *)request)->wait;
+}
+
 static const tf_route routes[] = {
     {"Submit", tf_ledger_submit, .kind = TF_ROUTE_WRITE, .repeatable = true, .adds_work = true},
     {"Retry", tf_ledger_retry, .kind = TF_ROUTE_WRITE, .repeatable = true, .adds_work = true},
@@ -23,11 +39,12 @@ static const tf_route routes[] = {
     {"Await", tf_ledger_await, .kind = TF_ROUTE_LOOK},
     {"Stats", tf_ledger_stats, .kind = TF_ROUTE_LOOK},
     {"Shutdown", tf_ledger_shutdown, .kind = TF_ROUTE_LOOK},
-    {"Get", .on_reader = tf_query_get, .kind = TF_ROUTE_QUERY},
-    {"List", .on_reader = tf_query_list, .kind = TF_ROUTE_QUERY},
+    {"Get", .on_reader = tf_query_get, .needs_latest = in_full, .kind = TF_ROUTE_QUERY},
+    {"List", .on_reader = tf_query_list, .needs_latest = always, .kind = TF_ROUTE_QUERY},
     {"ListCompletions", .on_reader = tf_query_completions, .kind = TF_ROUTE_QUERY},
-    {"ListKeys", .on_reader = tf_query_keys, .kind = TF_ROUTE_QUERY},
-    {"ReadOutput", .on_reader = tf_query_output, .kind = TF_ROUTE_QUERY},
+    {"ListKeys", .on_reader = tf_query_keys, .needs_latest = always, .kind = TF_ROUTE_QUERY},
+    {"ReadOutput", .on_reader = tf_query_output, .needs_latest = unless_waiting,
+     .kind = TF_ROUTE_QUERY},
 };
 
 static const tf_route *find_route(const char *method)
@@ -72,6 +89,7 @@ static bool open_envelope(tf_call *call, const Tf__Request *envelope)
     const tf_bytes id = envelope->request_id;
     call->request_id = tf_bytes_of(tf_need(tf_arena_copy(&call->arena, id.data, id.len)), id.len);
     call->deadline_us = envelope->timeout_ms ? tf_deadline_us(envelope->timeout_ms) : TF_NEVER;
+    call->store = envelope->store;
     call->engage = envelope->engage;
     call->response_type = method->output;
     tf_call_rewind(call);

@@ -32,9 +32,4 @@ void tf_tree_stop(tf_tree *tree, uint64_t grace_ms);
 /* To be called when `kill_at_us` may have come. */
 void tf_tree_press(tf_tree *tree, int64_t now_us);
 
-static inline int64_t tf_earlier(int64_t a_us, int64_t b_us)
-{
-    return a_us < b_us ? a_us : b_us;
-}
-
 #endif

@@ -5,12 +5,13 @@
 static uint64_t write_edge(tf_store *store, const char *sql, tf_edge edge)
 {
     return tf_sql_write(store, sql,
-                        SQL_ARGS(SQL_INT(edge.source), SQL_INT(edge.target), SQL_INT(edge.any)));
+                        SQL_ARGS(SQL_INT(edge.source), SQL_INT(edge.target), SQL_INT(edge.any),
+                                 SQL_INT(edge.record)));
 }
 
 bool tf_store_add_edge(tf_store *store, tf_edge edge)
 {
-    return write_edge(store, "INSERT OR IGNORE INTO edge VALUES(?, ?, ?)", edge) > 0;
+    return write_edge(store, "INSERT OR IGNORE INTO edge VALUES(?, ?, ?, ?)", edge) > 0;
 }
 
 void tf_store_delete_edge(tf_store *store, tf_edge edge)
@@ -24,21 +25,25 @@ static void read_edges(tf_store *store, sqlite3_stmt *rows, tf_edge_list *edges)
     while (tf_sql_next(store, rows))
         TF_PUSH(edges, (tf_edge){.source = sqlite3_column_int64(rows, 0),
                                  .target = sqlite3_column_int64(rows, 1),
-                                 .any = sqlite3_column_int(rows, 2)});
+                                 .any = sqlite3_column_int(rows, 2),
+                                 .record = tf_sql_unsigned(rows, 3)});
 }
 
 void tf_store_edges_from(tf_store *store, tf_node source, tf_edge_list *edges)
 {
     read_edges(store,
-               tf_sql_query(store, "SELECT source, target, any FROM edge WHERE source = ?",
-                            SQL_ARGS(SQL_INT(source))),
+               tf_sql_query(
+                   store,
+                   "SELECT source, target, any, record FROM edge WHERE source = ? ORDER BY target",
+                   SQL_ARGS(SQL_INT(source))),
                edges);
 }
 
 void tf_store_edges_to(tf_store *store, tf_node target, uint32_t limit, tf_edge_list *edges)
 {
     read_edges(store,
-               tf_sql_query(store, "SELECT source, target, any FROM edge WHERE target = ? LIMIT ?",
+               tf_sql_query(store,
+                            "SELECT source, target, any, record FROM edge WHERE target = ? LIMIT ?",
                             SQL_ARGS(SQL_INT(target), SQL_INT(limit))),
                edges);
 }

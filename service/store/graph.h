@@ -19,7 +19,8 @@ static inline tf_node tf_batch_node(uint64_t batch)
 typedef struct tf_edge {
     tf_node source;
     tf_node target;
-    bool any; /* the source need only end */
+    bool any;        /* the source need only end */
+    uint64_t record; /* the source's, in a batch that joined it */
 } tf_edge;
 
 typedef TF_ARRAY(tf_edge) tf_edge_list;
@@ -28,7 +29,7 @@ typedef TF_ARRAY(tf_edge) tf_edge_list;
 bool tf_store_add_edge(tf_store *store, tf_edge edge);
 void tf_store_delete_edge(tf_store *store, tf_edge edge);
 
-/* Both replace the contents of `edges`. */
+/* Both replace the contents of `edges`. The first gives those into batches first. */
 void tf_store_edges_from(tf_store *store, tf_node source, tf_edge_list *edges);
 void tf_store_edges_to(tf_store *store, tf_node target, uint32_t limit, tf_edge_list *edges);
 

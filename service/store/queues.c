@@ -12,15 +12,16 @@ static tf_tally read_tally(sqlite3_stmt *rows)
 
 bool tf_store_find_queue(tf_store *store, const char *name, tf_arena *arena, tf_queue_row *row)
 {
-    sqlite3_stmt *rows = tf_sql_query(
-        store,
-        "SELECT succeeded, failed, cancelled, unsuccessful, kind, config FROM queue WHERE name = ?",
-        SQL_ARGS(SQL_TEXT(name)));
+    sqlite3_stmt *rows = tf_sql_query(store,
+                                      "SELECT succeeded, failed, cancelled, unsuccessful, kind, "
+                                      "config, paused FROM queue WHERE name = ?",
+                                      SQL_ARGS(SQL_TEXT(name)));
     if (!tf_sql_next(store, rows))
         return false;
     row->tally = read_tally(rows);
     row->kind = (tf_queue_kind)sqlite3_column_int(rows, 4);
     row->config = tf_sql_message(store, rows, 5, &tf__set_queue_request__descriptor, arena);
+    row->config->paused = sqlite3_column_int(rows, 6);
     tf_sql_done(rows);
     if (strcmp(row->config->name, name) != 0)
         tf_store_fail(store, "a stored queue is damaged");
@@ -56,10 +57,17 @@ void tf_store_set_queue(tf_store *store, tf_queue_kind kind, const tf_queue_conf
                         tf_arena *arena)
 {
     const tf_bytes packed = tf_arena_need_pack(arena, config);
-    tf_sql_write(store,
-                 "INSERT INTO queue VALUES(?1, ?2, 0, 0, 0, 0, ?3)"
-                 " ON CONFLICT DO UPDATE SET kind = ?2, config = ?3",
-                 SQL_ARGS(SQL_TEXT(config->name), SQL_INT(kind), SQL_BLOB(packed)));
+    tf_sql_write(
+        store,
+        "INSERT INTO queue VALUES(?1, ?2, 0, 0, 0, 0, ?4, ?3)"
+        " ON CONFLICT DO UPDATE SET kind = ?2, config = ?3, paused = ?4",
+        SQL_ARGS(SQL_TEXT(config->name), SQL_INT(kind), SQL_BLOB(packed), SQL_INT(config->paused)));
+}
+
+void tf_store_pause_queues(tf_store *store, bool paused)
+{
+    tf_sql_write(store, "UPDATE queue SET paused = ?1 WHERE paused != ?1",
+                 SQL_ARGS(SQL_INT(paused)));
 }
 
 void tf_store_set_tally(tf_store *store, const char *name, const tf_tally *tally)

@@ -2,6 +2,7 @@
 #ifndef TF_STORE_QUEUES_H
 #define TF_STORE_QUEUES_H
 
+#include "model/queue_config.h"
 #include "store/store.h"
 
 /* The numbers are part of the format. */
@@ -18,9 +19,6 @@ typedef struct tf_tally {
     uint64_t cancelled;
     uint64_t unsuccessful; /* failed or cancelled, and not superseded */
 } tf_tally;
-
-/* A queue's settings are the request that would make it, with every number set. */
-typedef Tf__SetQueueRequest tf_queue_config;
 
 typedef struct tf_queue_row {
     tf_queue_kind kind;
@@ -39,6 +37,7 @@ tf_tally tf_store_total_tally(tf_store *store);
 /* Keeps the tally of a queue that was there before. */
 void tf_store_set_queue(tf_store *store, tf_queue_kind kind, const tf_queue_config *config,
                         tf_arena *arena);
+void tf_store_pause_queues(tf_store *store, bool paused);
 void tf_store_set_tally(tf_store *store, const char *name, const tf_tally *tally);
 /* Does nothing while a task names it. */
 bool tf_store_delete_queue(tf_store *store, const char *name);

@@ -4,53 +4,41 @@
 
 #include "store/sql.h"
 
-#define APPLICATION_ID 1413894193 /* "TF01" */
-#define QUOTED(value) #value
-#define TEXT_OF(value) QUOTED(value)
+#define APPLICATION_ID 0x54463031 /* "TF01" */
 
 /* Step N turns format N into format N + 1. A released step never changes. docs/storage.md says
  * what the columns mean. Large values come last in a row, so that reading the rest skips them. */
 static const char *const steps[TF_STORE_VERSION] = {
-    "PRAGMA application_id = " TEXT_OF(
-        APPLICATION_ID) ";"
-                        "CREATE TABLE meta(name TEXT PRIMARY KEY, value) WITHOUT ROWID;"
-                        "CREATE TABLE task(id INTEGER PRIMARY KEY, state INT NOT NULL, queue TEXT "
-                        "NOT NULL,"
-                        " batch INT, record INT, context INT, priority INT, submitted_at INT, "
-                        "not_before INT,"
-                        " earlier_attempts INT, grace_ms INT, retry_of INT, superseded_by INT, seq "
-                        "INT,"
-                        " note BLOB, result BLOB, spec BLOB, stdout BLOB, stderr BLOB);"
-                        "CREATE INDEX task_by_state ON task(state);"
-                        "CREATE INDEX task_by_queue ON task(queue);"
-                        "CREATE INDEX task_by_seq ON task(seq) WHERE seq IS NOT NULL;"
-                        "CREATE TABLE attempt(task INT, number INT, result BLOB, stdout BLOB, "
-                        "stderr BLOB,"
-                        " PRIMARY KEY(task, number));"
-                        "CREATE TABLE context(id INTEGER PRIMARY KEY, tasks INT, digest BLOB "
-                        "UNIQUE, cwd BLOB,"
-                        " packed BLOB);"
-                        "CREATE TABLE key(name BLOB PRIMARY KEY, task INT, fingerprint INT, "
-                        "pruned_state INT,"
-                        " stdout_bytes INT, stderr_bytes INT) WITHOUT ROWID;"
-                        "CREATE TABLE edge(source INT, target INT, any INT, PRIMARY KEY(source, "
-                        "target, any))"
-                        " WITHOUT ROWID;"
-                        "CREATE INDEX edge_by_target ON edge(target);"
-                        "CREATE TABLE batch(id INTEGER PRIMARY KEY AUTOINCREMENT, phase INT, "
-                        "own_queue INT,"
-                        " records INT, unfinished INT, unsuccessful INT);"
-                        "CREATE INDEX open_batch ON batch(id) WHERE phase = 0;"
-                        "CREATE TABLE member(batch INT, record INT, task INT, PRIMARY KEY(batch, "
-                        "record, task))"
-                        " WITHOUT ROWID;"
-                        "CREATE TABLE queue(name TEXT PRIMARY KEY, kind INT, succeeded INT, failed "
-                        "INT,"
-                        " cancelled INT, unsuccessful INT, config BLOB);"
-                        "CREATE TABLE resource(name TEXT PRIMARY KEY, packed BLOB);"
-                        "CREATE TABLE receipt(at INT, request BLOB, method TEXT, response BLOB,"
-                        " UNIQUE(request, method));"
-                        "CREATE TABLE trash(task INTEGER PRIMARY KEY, attempts INT);",
+    "CREATE TABLE meta(name TEXT PRIMARY KEY, value) WITHOUT ROWID;"
+    "INSERT INTO meta VALUES('store_id', random() | 1);"
+    "CREATE TABLE task(id INTEGER PRIMARY KEY, state INT NOT NULL, queue TEXT NOT NULL,"
+    " batch INT, record INT, context INT, priority INT, submitted_at INT, not_before INT,"
+    " earlier_attempts INT, grace_ms INT, retry_of INT, superseded_by INT, seq INT,"
+    " depth INT, of_holder INT, note BLOB, result BLOB, spec BLOB, stdout BLOB, stderr BLOB);"
+    "CREATE INDEX task_by_state ON task(state);"
+    "CREATE INDEX task_by_queue ON task(queue);"
+    "CREATE INDEX task_by_seq ON task(seq) WHERE seq IS NOT NULL;"
+    "CREATE TABLE attempt(task INT, number INT, result BLOB, stdout BLOB, stderr BLOB,"
+    " PRIMARY KEY(task, number));"
+    "CREATE TABLE context(id INTEGER PRIMARY KEY, tasks INT, digest BLOB UNIQUE, cwd BLOB,"
+    " packed BLOB);"
+    "CREATE TABLE key(name BLOB PRIMARY KEY, task INT, fingerprint INT, pruned_state INT,"
+    " stdout_bytes INT, stderr_bytes INT) WITHOUT ROWID;"
+    "CREATE TABLE edge(source INT, target INT, any INT, record INT,"
+    " PRIMARY KEY(source, target, any)) WITHOUT ROWID;"
+    "CREATE INDEX edge_by_target ON edge(target);"
+    "CREATE TABLE batch(id INTEGER PRIMARY KEY AUTOINCREMENT, phase INT, own_queue INT,"
+    " records INT, unfinished INT, unsuccessful INT);"
+    "CREATE INDEX open_batch ON batch(id) WHERE phase = 0;"
+    "CREATE TABLE member(batch INT, record INT, task INT, PRIMARY KEY(batch, record, task))"
+    " WITHOUT ROWID;"
+    "CREATE TABLE queue(name TEXT PRIMARY KEY, kind INT, succeeded INT, failed INT,"
+    " cancelled INT, unsuccessful INT, paused INT, config BLOB);"
+    "CREATE INDEX queue_by_kind ON queue(kind);"
+    "CREATE TABLE resource(name TEXT PRIMARY KEY, packed BLOB);"
+    "CREATE TABLE receipt(at INT, request BLOB, method TEXT, response BLOB,"
+    " UNIQUE(request, method));"
+    "CREATE TABLE trash(task INTEGER PRIMARY KEY, attempts INT);",
 };
 
 static int64_t version_of(tf_store *store)
@@ -79,6 +67,9 @@ void tf_schema_upgrade(tf_store *store)
     for (int64_t version = version_of(store); version < TF_STORE_VERSION; version++) {
         tf_sql_begin(store);
         tf_sql_script(store, steps[version]);
-        tf_sql_script(store, "PRAGMA user_version = " TEXT_OF(TF_STORE_VERSION));
+        char *stamp = tf_format("PRAGMA application_id = %d; PRAGMA user_version = %d",
+                                APPLICATION_ID, (int)version + 1);
+        tf_sql_script(store, stamp);
+        free(stamp);
     }
 }

@@ -17,7 +17,7 @@ void tf_sql_fail(tf_store *store, int code)
     const int primary = code & 0xff;
     const int cause = sqlite3_system_errno(store->db);
     const bool has_cause = cause && (primary == SQLITE_IOERR || primary == SQLITE_CANTOPEN);
-    store->failure = primary == SQLITE_FULL ? TF_STORE_FULL : TF_STORE_FAILED;
+    store->failure = TF_STORE_FAILED;
     /* Only a failure to write is known to have left no whole transaction in the log. */
     if (primary == SQLITE_IOERR && code != SQLITE_IOERR_WRITE)
         store->failure = TF_STORE_IN_DOUBT;

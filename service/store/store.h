@@ -18,7 +18,6 @@ typedef TF_ARRAY(uint64_t) tf_id_list;
 
 typedef enum tf_store_failure {
     TF_STORE_OK,
-    TF_STORE_FULL,
     TF_STORE_FAILED,
     TF_STORE_IN_DOUBT, /* the transaction may come back after a crash, unless a later one commits */
 } tf_store_failure;
@@ -56,6 +55,7 @@ void tf_store_release_memory(tf_store *store);
 
 /* ---- Single values. The names are part of the format. ---- */
 
+#define TF_META_STORE_ID "store_id"
 #define TF_META_BOOT_ID "boot_id"
 #define TF_META_ALL_PAUSED "all_paused"
 #define TF_META_WRITES "writes"

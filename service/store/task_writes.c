@@ -8,12 +8,13 @@ void tf_store_add_task(tf_store *store, const tf_task_row *row)
 {
     tf_sql_write(store,
                  "INSERT OR FAIL INTO task(id, state, queue, batch, record, context, priority,"
-                 " submitted_at, not_before, retry_of, spec)"
-                 " VALUES(?, 1, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                 " submitted_at, not_before, retry_of, depth, of_holder, spec)"
+                 " VALUES(?, 1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                  SQL_ARGS(SQL_INT(row->id), SQL_TEXT(row->queue), SQL_INT(row->batch),
                           SQL_INT(row->record), SQL_INT(row->context), SQL_INT(row->priority),
                           SQL_INT(row->submitted_at_us), SQL_INT(row->not_before_us),
-                          SQL_INT(row->retry_of), SQL_BLOB(row->packed_spec)));
+                          SQL_INT(row->retry_of), SQL_INT(row->lineage.depth),
+                          SQL_INT(row->lineage.of_holder), SQL_BLOB(row->packed_spec)));
 }
 
 void tf_store_start_task(tf_store *store, uint64_t id, tf_bytes result)
@@ -79,7 +80,8 @@ void tf_store_delete_task(tf_store *store, const tf_task_row *row)
     if (row->earlier_attempts)
         tf_sql_write(store, "DELETE FROM attempt WHERE task = ?", SQL_ARGS(SQL_INT(row->id)));
     if (row->state != TF_TASK_SUCCEEDED)
-        tf_sql_write(store, "DELETE FROM edge WHERE target = ?", SQL_ARGS(SQL_INT(row->id)));
+        tf_sql_write(store, "DELETE FROM edge WHERE target = ?1 OR (source = ?1 AND target < 0)",
+                     SQL_ARGS(SQL_INT(row->id)));
     if (row->batch)
         tf_sql_write(store, "DELETE FROM member WHERE batch = ? AND record = ? AND task = ?",
                      SQL_ARGS(SQL_INT(row->batch), SQL_INT(row->record), SQL_INT(row->id)));

@@ -7,6 +7,7 @@
 #include "fuzz.h"
 #include "handoff/files.h"
 #include "home.h"
+#include "pool/changes.h"
 #include "pool/journal.h"
 
 static size_t count_facts(const tf_journal_view *view)

@@ -140,7 +140,7 @@ static void judge_start(world *w, sim_job *one)
 static void dispatch(world *w)
 {
     for (tf_policy_queue *queue = NULL; (queue = tf_policy_next_stirred(&w->policy));) {
-        for (tf_job *next = NULL; (next = tf_policy_peek(&w->policy, queue));) {
+        for (tf_job *next = NULL; (next = tf_policy_peek(queue));) {
             REQUIRE(w, tf_policy_take(&w->policy, queue) == next && next->queue == queue);
             judge_start(w, (sim_job *)next);
             begin(w, (sim_job *)next);
@@ -157,7 +157,7 @@ static void judge_rest(world *w)
             leader = each;
     }
     for (size_t q = 0; q < QUEUES; q++)
-        REQUIRE(w, !tf_policy_peek(&w->policy, &w->queues[q]));
+        REQUIRE(w, !tf_policy_peek(&w->queues[q]));
     for (size_t s = 0; s < STOCKS; s++)
         REQUIRE(w, w->stocks[s].in_use == held(w, s));
     if (!leader || leader->job.id != w->leader)
@@ -220,7 +220,7 @@ static void configure(world *w, size_t queue, bool paused)
 {
     w->slots[queue] = 1 + rng_below(&w->random, 4);
     w->paused[queue] = paused;
-    tf_policy_configure(&w->policy, &w->queues[queue], w->slots[queue], paused);
+    tf_policy_configure(&w->policy, &w->queues[queue], w->slots[queue], paused ? TF_NO_DEPTH : 0);
     w->leader = 0;
 }
 
@@ -279,7 +279,9 @@ static void drain(world *w)
     for (sim_job *each = w->jobs; each < w->jobs + JOBS; each++)
         while (each->phase != ABSENT)
             tick(w, 0);
-    REQUIRE(w, tf_policy_advance(&w->policy, w->now) == INT64_MAX && !w->policy.lanes);
+    REQUIRE(w, tf_policy_advance(&w->policy, w->now) == INT64_MAX);
+    for (size_t q = 0; q < QUEUES; q++)
+        REQUIRE(w, !w->queues[q].lanes);
     for (size_t q = 0; q < QUEUES; q++)
         REQUIRE(w, !w->queues[q].taken && !w->queues[q].ready && !w->queues[q].delayed);
 }

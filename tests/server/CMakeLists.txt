@@ -1,8 +1,8 @@
 add_library(server_test_common STATIC common.c wire.c)
 target_link_libraries(server_test_common PUBLIC tf_support tf_proto nng::nng)
 
-foreach(topic bad_input batches dependencies growth lifecycle limits order pool queues resources
-        retries shutdown)
+foreach(topic bad_input batches dependencies growth graph lifecycle limits nesting order pool queues
+        resources retries shutdown supersede)
     tf_add_test(server_${topic} ${topic}_test.c LIBRARIES server_test_common)
 endforeach()
 tf_add_test(server_scale scale_test.c LIBRARIES server_test_common LABELS plain_only)

@@ -1,0 +1,31 @@
+/* A queue's settings are the request that would make it, with every number set. */
+#ifndef TF_QUEUE_CONFIG_H
+#define TF_QUEUE_CONFIG_H
+
+#include <stdbool.h>
+
+#include "taskforge.pb-c.h"
+
+typedef Tf__SetQueueRequest tf_queue_config;
+
+static inline bool tf_queue_is_launched(const tf_queue_config *config)
+{
+    return config->launcher && config->launcher->command.len;
+}
+
+static inline bool tf_queue_is_warm(const tf_queue_config *config)
+{
+    return config->program && config->program->n_argv;
+}
+
+/* A warm program is dear to start again, and an allocation is dear to keep. */
+static inline uint64_t tf_queue_idle_ms(const tf_queue_config *config)
+{
+    if (config->set_idle_case)
+        return config->idle_ms;
+    return tf_queue_is_launched(config) ? 10 * 1000
+           : tf_queue_is_warm(config)   ? 600 * 1000
+                                        : 60 * 1000;
+}
+
+#endif

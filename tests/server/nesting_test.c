@@ -1,0 +1,101 @@
+/* A task that waits for tasks of its own is never kept waiting by what waits for it. */
+#include "common.h"
+
+static const char *const children[] = {
+    "tf-cli run -- echo child",
+    "tf-cli run --queue other -- echo child",
+    "tf-cli map -j1 -- echo ::: child",
+};
+
+static tf_future *parent_at_gate(const char *child)
+{
+    gate_create("g");
+    tf_future *parent = submit_sh(text("hold g && %s", child));
+    gate_await("g", 1);
+    return parent;
+}
+
+static void assert_child_ran(tf_future *parent)
+{
+    assert_succeeds(parent);
+    assert_string_equal(task_output(tf_future_id(parent), TF_STDOUT), "child\n");
+}
+
+static void finish_running_with(const char *child)
+{
+    job *server = server_start("--workers 1");
+    assert_ok(TRY_QUEUE("other", .workers = 1));
+    tf_future *parent = parent_at_gate(child);
+    SUBMIT(.argv = MARK("waiting"));
+    assert_status(tf_shutdown(client(), &(tf_shutdown_options){TF_SHUTDOWN_FINISH_RUNNING, 0}, 0),
+                  TF_TIMED_OUT);
+    gate_open("g");
+    assert_exit(job_wait(server), 0);
+    assert_state(parent, TF_SUCCEEDED);
+    assert_string_equal(task_output(tf_future_id(parent), TF_STDOUT), "child\n");
+    assert_trail("");
+}
+
+TEST(finish_running_lets_a_child_run_on_its_nested_queue)
+{
+    finish_running_with(children[0]);
+}
+
+TEST(finish_running_lets_a_child_run_on_a_named_queue)
+{
+    finish_running_with(children[1]);
+}
+
+TEST(finish_running_lets_a_childs_batch_run)
+{
+    finish_running_with(children[2]);
+}
+
+TEST(a_pause_of_all_queues_lets_the_children_of_running_tasks_run)
+{
+    server_start("--workers 1");
+    tf_future *parent = parent_at_gate(text("%s >/dev/null && %s", children[2], children[0]));
+    SUBMIT(.argv = MARK("waiting"));
+    assert_ok(tf_queue_pause(client(), NULL));
+    gate_open("g");
+    sh_ok("tf-cli wait --idle");
+    assert_child_ran(parent);
+    sh_ok("tf-cli map -j1 --detach -- touch ::: started; tf-cli wait --idle; test ! -e started");
+    assert_trail("");
+}
+
+TEST(depth_carries_through_a_batchs_own_queue)
+{
+    server_start("--workers 1");
+    assert_string_equal(
+        sh_ok("tf-cli run -- tf-cli run -- tf-cli map -j1 -- tf-cli run -- echo ::: child"),
+        "child\n");
+}
+
+TEST(no_reservation_blocks_the_child_of_a_task_that_holds_the_resource)
+{
+    server_start("--workers 2");
+    assert_ok(TRY_RESOURCE(.name = "m", .amount = 2));
+    gate_create("g");
+    tf_future *parent =
+        SUBMIT(.argv = ARGV("sh", "-c", "hold g && tf-cli run --use m=1 -- echo child"),
+               USE("m", 1));
+    gate_await("g", 1);
+    tf_future *large = SUBMIT(.argv = ARGV("true"), USE("m", 2));
+    gate_open("g");
+    assert_child_ran(parent);
+    assert_succeeds(large);
+}
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(finish_running_lets_a_child_run_on_its_nested_queue),
+        CASE(finish_running_lets_a_child_run_on_a_named_queue),
+        CASE(finish_running_lets_a_childs_batch_run),
+        CASE(a_pause_of_all_queues_lets_the_children_of_running_tasks_run),
+        CASE(depth_carries_through_a_batchs_own_queue),
+        CASE(no_reservation_blocks_the_child_of_a_task_that_holds_the_resource),
+    };
+    return RUN_TESTS(tests, argc, argv);
+}
