@@ -128,6 +128,10 @@ void tf_channel_close(tf_channel *channel)
 {
     /* A handshake that is cut short makes the server pause before it accepts other clients. */
     outwait_dial(channel, tf_deadline_us(DIAL_COURTESY_MS));
+    tf_client_lock(channel->client);
+    while (channel->users)
+        pthread_cond_wait(&channel->client->changed, &channel->client->lock);
+    tf_client_unlock(channel->client);
     if (nng_socket_id(channel->socket) > 0)
         nng_close(channel->socket);
     outwait_dial(channel, TF_NEVER);

@@ -30,6 +30,7 @@ typedef struct tf_channel {
     unsigned rebuffs;  /* connections in a row that ended at once, with no answer */
     int64_t connected_us;
     struct tf_exchange *exchanges;
+    size_t users; /* threads that are in nng on its behalf */
 
     bool dialing; /* a detached thread is making an attempt */
     tf_reach reach;

@@ -32,8 +32,8 @@ static bool await_reply(tf_exchange *exchange, uint32_t pipe, int64_t deadline_u
     return in_time;
 }
 
-int tf_exchange_run(tf_channel *channel, uint32_t pipe, const Tf__Request *request,
-                    int64_t deadline_us, nng_msg **reply)
+static int exchange_once(tf_channel *channel, uint32_t pipe, const Tf__Request *request,
+                         int64_t deadline_us, nng_msg **reply)
 {
     tf_exchange exchange = {.channel = channel, .wake = PTHREAD_COND_INITIALIZER};
     nng_msg *message = NULL;
@@ -66,4 +66,24 @@ done:
     nng_msg_free(message);
     pthread_cond_destroy(&exchange.wake);
     return error == NNG_ECLOSED ? NNG_ECONNRESET : error;
+}
+
+/* nng can free a socket under a thread that is still in a call on one of its contexts, so closing
+ * waits for these. */
+int tf_exchange_run(tf_channel *channel, uint32_t pipe, const Tf__Request *request,
+                    int64_t deadline_us, nng_msg **reply)
+{
+    tf_client *client = channel->client;
+    tf_client_lock(client);
+    const bool open = !client->closed;
+    channel->users += open;
+    tf_client_unlock(client);
+    if (!open)
+        return NNG_ECONNRESET;
+    const int error = exchange_once(channel, pipe, request, deadline_us, reply);
+    tf_client_lock(client);
+    if (--channel->users == 0 && client->closed)
+        pthread_cond_broadcast(&client->changed);
+    tf_client_unlock(client);
+    return error;
 }

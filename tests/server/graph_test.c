@@ -126,6 +126,7 @@ static void check_at_rest(const storm *self)
 TEST(every_accepted_task_ends_and_the_counts_agree)
 {
     storm self = {0};
+    server_start("--workers 2");
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
         self.random = rng_seeded(seed);
         for (size_t i = 0; i < STEPS; i++)
