@@ -105,15 +105,17 @@ uint64_t tf_admit_fingerprint(const Tf__TaskSpec *spec, tf_bytes context_cwd)
     return hash;
 }
 
-/* Without what has a column or a table of its own. */
-static tf_bytes pack_for_storing(const Tf__TaskSpec *spec, tf_arena *arena)
+tf_bytes tf_admit_pack(tf_ledger *ledger, const Tf__TaskSpec *spec)
 {
+    tf_arena *arena = &ledger->transaction.scratch;
+    tf_arena_reset(arena);
     Tf__TaskSpec stored = *spec;
     stored.base.n_unknown_fields = 0;
     stored.queue = NULL;
     stored.priority = 0;
     stored.delay_ms = 0;
     stored.n_after = 0;
+    stored.context = 0;
     return tf_arena_need_pack(arena, &stored);
 }
 
@@ -133,7 +135,7 @@ tf_live_task *tf_admit(tf_ledger *ledger, const tf_admission *admission)
         .not_before_us = spec->delay_ms ? transaction->wall_us + (int64_t)spec->delay_ms * 1000 : 0,
         .retry_of = admission->retry_of,
         .lineage = admission->lineage,
-        .packed_spec = pack_for_storing(spec, &transaction->scratch),
+        .packed_spec = admission->packed_spec,
     };
     tf_store_add_task(ledger->store, &row);
     if (spec->key.len)
@@ -141,7 +143,6 @@ tf_live_task *tf_admit(tf_ledger *ledger, const tf_admission *admission)
     tf_touch_queue(ledger, admission->queue);
     tf_live_task *task = tf_live_add(ledger, admission->queue, &row, spec, admission->context);
     tf_touch_task(ledger, task)->created = true;
-    tf_arena_reset(&transaction->scratch);
     tf_batch_row *batch = tf_batch_find(ledger, row.batch);
     if (batch) {
         tf_store_add_member(ledger->store, row.batch, row.record, row.id);

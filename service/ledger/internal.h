@@ -201,6 +201,7 @@ void tf_dependency_propagate(tf_ledger *ledger);
 
 typedef struct tf_admission {
     const Tf__TaskSpec *spec;
+    tf_bytes packed_spec;
     tf_ledger_queue *queue;
     tf_shared_context *context;
     uint64_t batch;
@@ -228,6 +229,8 @@ bool tf_admit_check_uses(tf_ledger *ledger, Tf__Use *const *use, size_t count, t
 bool tf_admit_is_unhindered(tf_ledger *ledger, const tf_admission *admission);
 void tf_admit_count_unhindered(tf_ledger *ledger, const tf_admission *admission);
 uint64_t tf_admit_fingerprint(const Tf__TaskSpec *spec, tf_bytes context_cwd);
+/* Without what has a column or a table of its own. Valid until the next is packed. */
+tf_bytes tf_admit_pack(tf_ledger *ledger, const Tf__TaskSpec *spec);
 tf_live_task *tf_admit(tf_ledger *ledger, const tf_admission *admission);
 void tf_admit_supersede(tf_ledger *ledger, const tf_task_row *old, uint64_t successor);
 

@@ -237,6 +237,7 @@ static void make_successor(plan *self, candidate *next)
                                  ? tf_store_context_cwd(ledger->store, row.context, &self->scratch)
                                  : (tf_bytes){0};
         const tf_admission admission = {.spec = spec,
+                                        .packed_spec = row.packed_spec,
                                         .queue = next->queue,
                                         .context = tf_context_load(ledger, row.context),
                                         .batch = tf_batch_find(ledger, row.batch) ? row.batch : 0,

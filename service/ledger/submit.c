@@ -9,15 +9,23 @@ typedef struct source {
     bool any;
 } source;
 
+/* One of the call's contexts. */
+typedef struct setting {
+    Tf__Context context;
+    tf_exec_room room;
+    bool needs_env;
+    tf_shared_context *shared; /* stored when the first task needs it */
+    int64_t sharers;
+} setting;
+
 typedef struct submission {
     tf_ledger *ledger;
     tf_call *call;
     Tf__SubmitResponse *response;
-    Tf__Context context;
-    tf_exec_room room;
+    setting *settings;
+    size_t setting_count;
+    setting *setting; /* of the task in hand */
     tf_lineage lineage;
-    tf_shared_context *shared; /* stored when the first task needs it */
-    int64_t sharers;
     tf_batch_row *batch;
     tf_ledger_queue *usual_queue;
     Tf__Status *full; /* once a task was refused for room */
@@ -97,7 +105,7 @@ static tf_bytes absolute(const submission *self, tf_bytes path)
 {
     if (!path.len || path.data[0] == '/' || memchr(path.data, '\0', path.len))
         return path;
-    const tf_bytes cwd = self->context.cwd;
+    const tf_bytes cwd = self->setting->context.cwd;
     return tf_bytes_of_text(tf_arena_format(&self->call->arena, "%.*s%s%.*s", TF_BYTES_FORMAT(cwd),
                                             cwd.len > 1 ? "/" : "", TF_BYTES_FORMAT(path)));
 }
@@ -116,10 +124,11 @@ static void take_on(submission *self, tf_admission *admission, const tf_key_row 
 {
     tf_ledger *ledger = self->ledger;
     if (!tf_queue_is_warm(admission->queue->config)) {
-        if (!self->shared)
-            self->shared = tf_context_intern(ledger, &self->context, &self->call->arena);
-        admission->context = self->shared;
-        self->sharers++;
+        if (!self->setting->shared)
+            self->setting->shared =
+                tf_context_intern(ledger, &self->setting->context, &self->call->arena);
+        admission->context = self->setting->shared;
+        self->setting->sharers++;
     }
     if (self->batch) {
         admission->batch = self->batch->id;
@@ -148,11 +157,15 @@ static bool submit_one(submission *self, Tf__TaskSpec *spec, Tf__Answer *answer,
 {
     tf_ledger *ledger = self->ledger;
     tf_admission admission = {.spec = spec, .lineage = self->lineage};
+    if (spec->context >= self->setting_count)
+        return TF_REJECT(verdict, INVALID_ARGUMENT, "the call has no context %" PRIu32,
+                         spec->context);
+    self->setting = &self->settings[spec->context];
     if (!tf_check_spec(spec, verdict) || !(admission.queue = queue_for(self, spec, verdict)))
         return false;
     const bool warm = tf_queue_is_warm(admission.queue->config);
     if (warm ? !tf_check_warm_request(spec, admission.queue->name, verdict)
-             : !tf_check_command(spec, &self->room, verdict))
+             : !tf_check_command(spec, &self->setting->room, verdict))
         return false;
     spec->cwd = absolute(self, spec->cwd);
     spec->stdin_path = absolute(self, spec->stdin_path);
@@ -162,7 +175,7 @@ static bool submit_one(submission *self, Tf__TaskSpec *spec, Tf__Answer *answer,
         spec->key.len && tf_store_find_key(ledger->store, spec->key, &self->call->arena, &key);
     if (spec->key.len)
         admission.fingerprint =
-            tf_admit_fingerprint(spec, warm ? (tf_bytes){0} : self->context.cwd);
+            tf_admit_fingerprint(spec, warm ? (tf_bytes){0} : self->setting->context.cwd);
     if (known && tf_key_state_of(&key) != TF__KEY__STATE__FAILED)
         return join(self, &key, admission.fingerprint, answer, verdict);
 
@@ -172,8 +185,9 @@ static bool submit_one(submission *self, Tf__TaskSpec *spec, Tf__Answer *answer,
         !find_sources(self, spec, &blocked, &doomed, verdict))
         return false;
     const bool at_once = !blocked && !doomed && tf_admit_is_unhindered(ledger, &admission);
-    const size_t bytes =
-        tf__task_spec__get_packed_size(spec) + (self->shared || warm ? 0 : self->context.env.len);
+    admission.packed_spec = tf_admit_pack(ledger, spec);
+    const size_t bytes = admission.packed_spec.len +
+                         (self->setting->shared || warm ? 0 : self->setting->context.env.len);
     if (!doomed && !(tf_admit_has_memory(ledger, bytes) &&
                      tf_admit_has_room(ledger, admission.queue, 1, at_once)))
         return tf_admit_refuse_for_room(ledger, admission.queue, 1, bytes, verdict);
@@ -183,28 +197,43 @@ static bool submit_one(submission *self, Tf__TaskSpec *spec, Tf__Answer *answer,
     return true;
 }
 
+static bool read_settings(submission *self, const Tf__SubmitRequest *request)
+{
+    tf_call *call = self->call;
+    const Tf__Context *own = self->ledger->own_context;
+    self->settings = tf_arena_array(&call->arena, request->n_more_contexts + 1, sizeof(setting));
+    for (size_t i = 0; i < request->n_tasks; i++)
+        if (request->tasks[i]->context <= request->n_more_contexts && !request->tasks[i]->clean_env)
+            self->settings[request->tasks[i]->context].needs_env = true;
+    for (size_t i = 0; i <= request->n_more_contexts; i++) {
+        Tf__Context *given = i ? request->more_contexts[i - 1] : request->context;
+        tf_bytes note = {0};
+        if (given && !tf_check_context(given, own, &note, tf_verdict_of(call)))
+            return false;
+        if (note.len)
+            self->response->note = note;
+        setting *next = &self->settings[self->setting_count++];
+        next->context = given ? *given : *own;
+        next->room = tf_exec_room_of(&next->context);
+        if (!next->needs_env)
+            next->context.env.len = 0; /* so that it is not stored */
+    }
+    return true;
+}
+
 static bool begin(submission *self)
 {
     tf_ledger *ledger = self->ledger;
     tf_call *call = self->call;
     const Tf__SubmitRequest *request = call->request;
-    const tf_verdict verdict = tf_verdict_of(call);
     self->lineage = tf_live_lineage_under(ledger, request->parent);
-    if (!tf_shutdown_admits(ledger, call, self->lineage.depth > 0) ||
-        !tf_check_count("the number of tasks in a call", request->n_tasks, 0,
-                        TF_MAX_TASKS_PER_SUBMIT, verdict))
-        return false;
-    if (request->context &&
-        !tf_check_context(request->context, ledger->own_context, &self->response->note, verdict))
-        return false;
-    self->context = request->context ? *request->context : *ledger->own_context;
-    self->room = tf_exec_room_of(&self->context);
-    size_t clean = 0;
-    while (clean < request->n_tasks && request->tasks[clean]->clean_env)
-        clean++;
-    if (clean == request->n_tasks)
-        self->context.env.len = 0; /* no task needs it, so it is not stored */
-    return !request->batch || (self->batch = tf_batch_require_open(ledger, call, request->batch));
+    return tf_shutdown_admits(ledger, call, self->lineage.depth > 0) &&
+           tf_check_count("the number of tasks in a call", request->n_tasks, 0,
+                          TF_MAX_TASKS_PER_SUBMIT, tf_verdict_of(call)) &&
+           tf_check_count("the number of further contexts", request->n_more_contexts, 0,
+                          request->n_tasks, tf_verdict_of(call)) &&
+           read_settings(self, request) &&
+           (!request->batch || (self->batch = tf_batch_require_open(ledger, call, request->batch)));
 }
 
 /* The results can be had again from the store, and would make up most of the receipt. */
@@ -246,9 +275,11 @@ void tf_ledger_submit(tf_ledger *ledger, tf_call *call)
         }
         response->answers[response->n_answers++] = answer;
     }
-    if (self.shared)
-        tf_store_count_context(ledger->store, self.shared->id, self.sharers);
-    tf_context_release(ledger, self.shared);
+    for (const setting *each = self.settings; each < self.settings + self.setting_count; each++) {
+        if (each->shared)
+            tf_store_count_context(ledger->store, each->shared->id, each->sharers);
+        tf_context_release(ledger, each->shared);
+    }
     free(self.sources.items);
     if (self.has_results)
         call->receipt = without_results(response, &call->arena);
