@@ -121,7 +121,10 @@ struct tf_ledger {
     tf_call *parked;
     struct tf_lease *leases;
     struct tf_recovery *recovery;
-    int64_t sweep_at_us;
+    int64_t unload_at_us;
+    atomic_uint sweeps; /* of the trash, that are under way */
+    bool has_sweeper;
+    pthread_t sweeper;
 
     tf_phase phase;
     int64_t escalate_at_us;
@@ -251,7 +254,7 @@ void tf_queues_follow_running(tf_ledger *ledger);
 void tf_queue_mark_used(tf_ledger *ledger, tf_ledger_queue *queue);
 void tf_queue_unload(tf_ledger *ledger, tf_ledger_queue *queue);
 /* Unloads what is transient and spent. Returns when to call again. */
-int64_t tf_queues_sweep(tf_ledger *ledger);
+int64_t tf_queues_unload_spent(tf_ledger *ledger);
 
 typedef struct tf_queue_name {
     char text[TF_MAX_NAME_BYTES + 1];
@@ -309,11 +312,12 @@ void tf_shutdown_engage(tf_ledger *ledger);
 bool tf_shutdown_admits(tf_ledger *ledger, tf_call *call, bool from_running_task);
 int64_t tf_shutdown_advance(tf_ledger *ledger);
 
-/* load.c; recovery.c; prune.c */
+/* load.c; recovery.c; trash.c */
 bool tf_ledger_load(tf_ledger *ledger);
 bool tf_recovery_begin(tf_ledger *ledger, tf_id_list were_running, bool rebooted);
 int64_t tf_recovery_advance(tf_ledger *ledger);
 void tf_recovery_free(tf_ledger *ledger);
-void tf_prune_empty_trash(tf_ledger *ledger);
+void tf_trash_empty_now(tf_ledger *ledger);
+void tf_trash_await_sweeps(tf_ledger *ledger);
 
 #endif

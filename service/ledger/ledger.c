@@ -75,7 +75,7 @@ static int64_t keep_house(tf_ledger *ledger)
     ledger->minds_hangups = ledger->parked || ledger->leases;
     next_us = tf_earlier(next_us, tf_await_review(ledger));
     next_us = tf_earlier(next_us, tf_leases_review(ledger));
-    next_us = tf_earlier(next_us, tf_queues_sweep(ledger));
+    next_us = tf_earlier(next_us, tf_queues_unload_spent(ledger));
     next_us = tf_earlier(next_us, tf_shutdown_advance(ledger));
     if (ledger->kept || ledger->in_doubt)
         next_us = tf_earlier(next_us, tf_deadline_us(RETRY_COMMIT_MS));
@@ -112,6 +112,7 @@ static void *ledger_main(void *argument)
         decide_all(ledger, changes);
     }
     tf_await_review(ledger);
+    tf_trash_await_sweeps(ledger);
     return NULL;
 }
 
@@ -146,7 +147,7 @@ tf_ledger *tf_ledger_start(const tf_ledger_options *options)
                           .pool = options->pool,
                           .started_at_us = tf_wall_us(),
                           .wanted_depth = TF_NO_DEPTH,
-                          .sweep_at_us = TF_NEVER,
+                          .unload_at_us = TF_NEVER,
                           .escalate_at_us = TF_NEVER};
     if (tf_ledger_load(ledger)) {
         /* What recovery found is committed before a client can look. */

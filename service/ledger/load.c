@@ -106,7 +106,7 @@ static bool read_store(loading *self)
     tf_store_each_live_task(store, load_task, self);
     tf_store_each_edge_count(store, load_blockers, ledger);
     load_leases(ledger);
-    tf_prune_empty_trash(ledger);
+    tf_trash_empty_now(ledger);
     set_default_queue(ledger, &self->arena);
     return rebooted;
 }

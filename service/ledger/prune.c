@@ -1,9 +1,6 @@
-/* Prune, a page at a time. Files go after the commit, and the trash table sees that through a
- * crash. */
+/* Prune, a page at a time. Output files go after the commit: see trash.c. */
 #include <stdlib.h>
-#include <unistd.h>
 
-#include "handoff/files.h"
 #include "ledger/internal.h"
 
 /* Erased bytes are overwritten, so they pass through the log: on a full disk, through the room
@@ -27,24 +24,9 @@ typedef struct pruning {
     uint64_t last_batch;
 } pruning;
 
-static void remove_files(uint64_t task, uint32_t attempts)
-{
-    for (uint32_t attempt = 1; attempt <= attempts; attempt++) {
-        unlink(tf_output_path(task, attempt, TF_OUT).text);
-        unlink(tf_output_path(task, attempt, TF_ERR).text);
-    }
-}
-
-void tf_prune_empty_trash(tf_ledger *ledger)
-{
-    tf_store_each_trash(ledger->store, remove_files);
-}
-
 static void after_pruning(tf_ledger *ledger, void *call)
 {
     const Tf__PruneResponse *response = ((const tf_call *)call)->response;
-    tf_prune_empty_trash(ledger);
-    tf_store_finish(ledger->store);
     if (response->cursor && !ledger->storage_error)
         return;
     tf_store_empty_log(ledger->store);
@@ -71,7 +53,8 @@ static void erase(pruning *self, const tf_task_row *row, tf_arena *scratch)
         tf_store_prune_key(ledger->store, spec->key, row);
     tf_store_delete_task(ledger->store, row);
     const uint64_t output_bytes = result->stdout_bytes + result->stderr_bytes;
-    if (output_bytes || row->earlier_attempts || row->state != TF_TASK_SUCCEEDED)
+    if (output_bytes > TF_MAX_INLINE_BYTES || row->earlier_attempts ||
+        row->state != TF_TASK_SUCCEEDED)
         tf_store_add_trash(ledger->store, row->id, result->attempt);
     self->erased_bytes +=
         row->packed_spec.len +
@@ -184,7 +167,7 @@ void tf_ledger_prune(tf_ledger *ledger, tf_call *call)
             goto done;
         }
     }
-    if (!self.request->dry_run)
+    if (!self.request->dry_run && !ledger->sweeps)
         tf_store_clear_trash(ledger->store);
     prune_page(&self, &ids);
     if (!self.request->dry_run)

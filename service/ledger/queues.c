@@ -38,7 +38,7 @@ void tf_queue_mark_used(tf_ledger *ledger, tf_ledger_queue *queue)
     if (queue->kind == TF_QUEUE_NAMED || tf_counts_live(&queue->counts))
         return;
     queue->used_at_us = tf_monotonic_us();
-    ledger->sweep_at_us = tf_earlier(ledger->sweep_at_us, queue->used_at_us + KEEP_UNUSED_US);
+    ledger->unload_at_us = tf_earlier(ledger->unload_at_us, queue->used_at_us + KEEP_UNUSED_US);
 }
 
 /* A finishing server, and a pause of all the queues, wait for the running tasks. So they let
@@ -198,11 +198,11 @@ void tf_queue_unload(tf_ledger *ledger, tf_ledger_queue *queue)
     free(queue);
 }
 
-int64_t tf_queues_sweep(tf_ledger *ledger)
+int64_t tf_queues_unload_spent(tf_ledger *ledger)
 {
-    if (ledger->sweep_at_us == TF_NEVER || tf_monotonic_us() < ledger->sweep_at_us)
-        return ledger->sweep_at_us;
-    ledger->sweep_at_us = TF_NEVER;
+    if (ledger->unload_at_us == TF_NEVER || tf_monotonic_us() < ledger->unload_at_us)
+        return ledger->unload_at_us;
+    ledger->unload_at_us = TF_NEVER;
     tf_ledger_queue *queue = NULL;
     tf_ledger_queue *next = NULL;
     HASH_ITER (hh, ledger->queues, queue, next) {
@@ -213,8 +213,8 @@ int64_t tf_queues_sweep(tf_ledger *ledger)
         if (queue->used_at_us + KEEP_UNUSED_US <= tf_monotonic_us())
             tf_queue_unload(ledger, queue);
         else
-            ledger->sweep_at_us =
-                tf_earlier(ledger->sweep_at_us, queue->used_at_us + KEEP_UNUSED_US);
+            ledger->unload_at_us =
+                tf_earlier(ledger->unload_at_us, queue->used_at_us + KEEP_UNUSED_US);
     }
-    return ledger->sweep_at_us;
+    return ledger->unload_at_us;
 }

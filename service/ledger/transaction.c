@@ -117,7 +117,9 @@ static void act(tf_ledger *ledger, tf_change *changes)
 {
     tf_effects_apply(ledger);
     for (tf_change *change = changes; change; change = change->next) {
-        if (change->call)
+        if (change->call && change->call->route->finish)
+            change->call->route->finish(ledger, change->call);
+        else if (change->call)
             tf_call_finish(change->call);
         change->call = NULL;
     }

@@ -93,11 +93,13 @@ void tf_store_add_trash(tf_store *store, uint64_t task, uint32_t attempts)
                  SQL_ARGS(SQL_INT(task), SQL_INT(attempts)));
 }
 
-void tf_store_each_trash(tf_store *store, void (*visit)(uint64_t task, uint32_t attempts))
+tf_trash_list tf_store_trash(tf_store *store)
 {
+    tf_trash_list trash = {0};
     sqlite3_stmt *rows = tf_sql_query(store, "SELECT task, attempts FROM trash", SQL_NO_ARGS);
     while (tf_sql_next(store, rows))
-        visit(tf_sql_unsigned(rows, 0), (uint32_t)tf_sql_unsigned(rows, 1));
+        TF_PUSH(&trash, (tf_trash){tf_sql_unsigned(rows, 0), (uint32_t)tf_sql_unsigned(rows, 1)});
+    return trash;
 }
 
 void tf_store_clear_trash(tf_store *store)

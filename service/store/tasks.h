@@ -88,8 +88,14 @@ void tf_store_supersede(tf_store *store, uint64_t id, uint64_t successor);
 void tf_store_delete_task(tf_store *store, const tf_task_row *row);
 
 /* The trash lists erased tasks whose output files may still exist. */
+typedef struct tf_trash {
+    uint64_t task;
+    uint32_t attempts;
+} tf_trash;
+typedef TF_ARRAY(tf_trash) tf_trash_list;
+
 void tf_store_add_trash(tf_store *store, uint64_t task, uint32_t attempts);
-void tf_store_each_trash(tf_store *store, void (*visit)(uint64_t task, uint32_t attempts));
+tf_trash_list tf_store_trash(tf_store *store);
 void tf_store_clear_trash(tf_store *store);
 
 /* Returns the id of the context with this digest, which is added if it is new. */
