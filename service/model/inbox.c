@@ -7,7 +7,7 @@
 #include "base/thread.h"
 #include "clock.h"
 
-enum { LINGER_US = 20 * 1000, LATE_US = 1000 * 1000 };
+enum { LINGER_US = 20 * 1000, PACE_US = 50 * 1000, LATE_US = 1000 * 1000 };
 
 static tf_bytes copy_to(uint8_t **space, tf_bytes bytes)
 {
@@ -64,7 +64,7 @@ uint64_t tf_inbox_post(tf_inbox *inbox, tf_change *changes, tf_urgency urgency)
     if (changes && !changes->call)
         inbox->worker_ticket = ticket;
     const int64_t due_us = urgency == TF_AT_ONCE ? 0
-                           : urgency == TF_PACED ? inbox->last_take_us + LINGER_US
+                           : urgency == TF_PACED ? inbox->last_take_us + PACE_US
                                                  : now_us + LINGER_US;
     const bool sooner = due_us < inbox->due_us;
     if (sooner)

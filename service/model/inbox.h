@@ -40,7 +40,7 @@ void tf_changes_append(tf_change **list, tf_change *change);
 
 typedef enum tf_urgency {
     TF_SOON,  /* within the linger time */
-    TF_PACED, /* at once, unless the last commit was within the linger time */
+    TF_PACED, /* at once, unless there has just been a commit */
     TF_AT_ONCE,
 } tf_urgency;
 
