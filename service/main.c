@@ -51,9 +51,9 @@ static int serve(tf_options *options, const paths *found, mode_t starter_umask)
                              .umask = starter_umask,
                              .lock_fd = options->lock_fd,
                              .signal_fd = tf_daemon_take_signals()};
-    const tf_lock_claim claim = options->background       ? TF_CLAIM_NONE
-                                : options->detach_on_term ? TF_CLAIM_ALWAYS
-                                                          : TF_CLAIM_IF_UNUSED;
+    const tf_lock_claim claim = options->background                          ? TF_CLAIM_NONE
+                                : options->detach_on_term || options->listen ? TF_CLAIM_ALWAYS
+                                                                             : TF_CLAIM_IF_UNUSED;
     const tf_lock_outcome lock = tf_home_lock_take(&setup.host, claim, &setup.lock_fd);
     if (lock != TF_LOCK_TAKEN)
         return lock == TF_LOCK_BUSY && options->background ? EXIT_SUCCESS : EXIT_OWN_ERROR;

@@ -47,9 +47,7 @@ static tf_gate gate_of(const tf_ledger *ledger, const tf_ledger_queue *queue)
 {
     static const char stopping[] = "on hold: the server is stopping";
     if (ledger->on_hold)
-        return (tf_gate){
-            TF_NO_DEPTH,
-            "on hold since a shutdown, until a command submits or waits, or tf-server starts"};
+        return (tf_gate){TF_NO_DEPTH, "on hold until the next submit or wait"};
     if (ledger->phase > TF_FINISHING_RUNNING || ledger->phase == TF_YIELDING || ledger->ending)
         return (tf_gate){TF_NO_DEPTH, stopping};
     if (!ledger->loaded || queue->undecided_journals)

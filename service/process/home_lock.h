@@ -11,7 +11,7 @@ typedef enum tf_lock_outcome { TF_LOCK_TAKEN, TF_LOCK_BUSY, TF_LOCK_FAILED } tf_
 typedef enum tf_lock_claim {
     TF_CLAIM_NONE,
     TF_CLAIM_IF_UNUSED,
-    TF_CLAIM_ALWAYS, /* by a supervised server, whose clients may start another while it restarts */
+    TF_CLAIM_ALWAYS, /* by a supervised or listening server, whose place a client may have filled */
 } tf_lock_claim;
 
 /* With a claim, asks the holder to give way and waits a moment, and logs who it is if it does
