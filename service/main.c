@@ -74,7 +74,7 @@ int main(int argc, char **argv)
         if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
             return EXIT_OWN_ERROR;
     tf_options options = tf_options_parse(argc, argv);
-    if (options.background)
+    if (options.detach)
         tf_daemon_detach();
     tf_daemon_raise_limits();
     tf_daemon_note_inherited_children();

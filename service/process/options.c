@@ -76,7 +76,7 @@ static void take(tf_options *options, int letter, const char *word)
         options->tls = optarg;
         break;
     case 'b':
-        options->background = true;
+        options->detach = true;
         break;
     case 'd':
         options->detach_on_term = true;
@@ -115,6 +115,7 @@ tf_options tf_options_parse(int argc, char **argv)
         refuse("unexpected argument \"%s\"", argv[optind]);
     if (!options.listen != !options.tls)
         refuse("--listen and --tls go together: there is no network mode without TLS");
+    options.background = options.detach && !options.listen;
     char cause[512];
     tf_tls_address address;
     if (options.listen && !tf_tls_parse_address(options.listen, &address, cause, sizeof cause))

@@ -12,7 +12,8 @@ typedef struct tf_options {
     uint64_t capacity;
     const char *listen;
     const char *tls;
-    bool background;
+    bool detach;
+    bool background; /* detached, and as any client could start it: with no listener */
     bool detach_on_term;
     int lock_fd; /* inherited from the server that this one replaces; or -1 */
 } tf_options;
