@@ -5,4 +5,6 @@ foreach(topic bad_input batches dependencies growth graph lifecycle limits nesti
         resources retries shutdown supersede)
     tf_add_test(server_${topic} ${topic}_test.c LIBRARIES server_test_common)
 endforeach()
+tf_add_test(server_context context_test.c LIBRARIES server_test_common)
 tf_add_test(server_scale scale_test.c LIBRARIES server_test_common LABELS plain_only)
+tf_add_test(server_large_output large_output_test.c LIBRARIES server_test_common LABELS plain_only)

@@ -1,0 +1,36 @@
+/* What becomes of a submitter's limits and environment in the server. */
+#include "common.h"
+
+TEST(a_limit_above_the_servers_is_clamped_and_the_submitter_is_told)
+{
+    sh_ok("ulimit -n 150; tf-cli stats");
+    const outcome above = assert_exit(sh("ulimit -n 200; tf-cli run -- sh -c 'ulimit -n'"), 0);
+    assert_string_equal(above.out, "150\n");
+    assert_contains(above.err, "open files is clamped to 150");
+
+    const outcome within = assert_exit(sh("ulimit -n 150; tf-cli run -- sh -c 'ulimit -n'"), 0);
+    assert_string_equal(within.out, "150\n");
+    assert_string_equal(within.err, "");
+}
+
+/* The event of a task that cannot start holds an error text, which shows that events were read. */
+TEST(the_environment_is_in_no_event)
+{
+    server_start("");
+    job *listener =
+        job_sh("exec nngcat --sub --dial \"ipc://$TASKFORGE_HOME/events.sock\" --ascii");
+    WAIT_UNTIL(contains(job_out(listener), "beat/"));
+    sh_ok("TOKEN=hunter2 tf-cli run --env OTHER=hunter2 -- true");
+    assert_exit(sh("TOKEN=hunter2 tf-cli run --env PATH=/hunter2 -- no-such-program"), 127);
+    WAIT_UNTIL(contains(job_out(listener), "no-such-program"));
+    assert_lacks(job_out(listener), "hunter2");
+}
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(a_limit_above_the_servers_is_clamped_and_the_submitter_is_told),
+        CASE(the_environment_is_in_no_event),
+    };
+    return RUN_TESTS(tests, argc, argv);
+}
