@@ -53,12 +53,33 @@ TEST(every_link_leads_to_a_file)
     assert_string_equal(broken, "");
 }
 
+/* A row of its tables holds a file, then cases of that file. */
+TEST(every_case_that_the_promises_name_is_run)
+{
+    size_t cases = 0;
+    for (char **row = lines_of(file_text(TF_SOURCE_DIR "/docs/promises.md")); *row; row++) {
+        if (!starts_with(*row, "| `"))
+            continue;
+        const char *source = NULL;
+        while (strsep(row, "`") && *row) {
+            const char *name = strsep(row, "`");
+            if (!source)
+                source = file_text(text(TF_SOURCE_DIR "/%s", name));
+            else if (contains(source, text("CASE(%s)", name)))
+                cases++;
+            else
+                FAIL("there is no case %s", name);
+        }
+    }
+    assert_int_not_equal(cases, 0);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         CASE(the_readmes_examples_hold),  CASE(the_scheduling_examples_hold),
         CASE(the_examples_of_keys_hold),  CASE(the_readme_links_to_every_page),
-        CASE(every_link_leads_to_a_file),
+        CASE(every_link_leads_to_a_file), CASE(every_case_that_the_promises_name_is_run),
     };
     return RUN_TESTS(tests, argc, argv);
 }
