@@ -12,13 +12,21 @@ find_program(APT_GET apt-get)
 if(APT_GET)
     execute_process(COMMAND ${APT_GET} indextargets --format "$(REPO_URI)" "Label: Debian"
                     OUTPUT_VARIABLE debian_mirrors)
-    string(REGEX MATCH "https?://[^\n]+" debian_mirror "${debian_mirrors}")
+    string(REGEX MATCH "(mirror[a-z+]*|https?):/[^\n]+" debian_mirror "${debian_mirrors}")
 endif()
 if(TF_NNG_ARCHIVE)
     set(nng_source URL ${TF_NNG_ARCHIVE})
 elseif(debian_mirror)
-    set(nng_source URL ${debian_mirror}pool/main/n/nng/nng_1.10.1.orig.tar.gz
-        URL_HASH SHA256=a05936a64851809ea4b6d4d96d80f2a1b815ef14d6c4f6dd2c8716bd38dd1822)
+    # apt fetches it, since only apt knows its proxy and its lists of mirrors.
+    set(nng_archive ${PROJECT_BINARY_DIR}/nng_1.10.1.orig.tar.gz)
+    set(nng_sum a05936a64851809ea4b6d4d96d80f2a1b815ef14d6c4f6dd2c8716bd38dd1822)
+    if(NOT EXISTS ${nng_archive})
+        execute_process(COMMAND /usr/lib/apt/apt-helper -qq download-file
+                                ${debian_mirror}pool/main/n/nng/nng_1.10.1.orig.tar.gz
+                                ${nng_archive}.part SHA256:${nng_sum} COMMAND_ERROR_IS_FATAL ANY)
+        file(RENAME ${nng_archive}.part ${nng_archive})
+    endif()
+    set(nng_source URL ${nng_archive})
 else()
     set(nng_source URL https://github.com/nanomsg/nng/archive/refs/tags/v1.10.1.tar.gz)
 endif()
