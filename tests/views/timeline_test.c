@@ -3,18 +3,18 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <unistd.h>
 
 #define MARKUP "</script><img src=x onerror=document.title=1><!--<script><b>"
 
+/* Chromium's sandbox is not to be had as root or in a container, and the page is our own. */
 static const json_t *visit(const char *page)
 {
     sh_ok("cat %s " TF_SOURCE_DIR "/tests/views/visitor.html > visited.html", page);
     return parse_json(sh_ok("chromium --headless --disable-gpu --disable-quic --no-first-run "
                             "--disable-background-networking --disable-component-update "
-                            "--disable-sync --user-data-dir=profile --window-size=1200,800 %s "
-                            "--dump-dom \"file://$PWD/visited.html\" | sed -n 's/^REPORT //p'",
-                            geteuid() == 0 ? "--no-sandbox" : ""));
+                            "--disable-sync --user-data-dir=profile --window-size=1200,800 "
+                            "--no-sandbox --dump-dom \"file://$PWD/visited.html\" | "
+                            "sed -n 's/^REPORT //p'"));
 }
 
 /* The rows of a page. */
