@@ -35,14 +35,22 @@ include(FetchContent)
 FetchContent_Declare(nng ${nng_source} DOWNLOAD_EXTRACT_TIMESTAMP ON)
 FetchContent_Populate(nng)
 
+function(mend_nng tls_file before after)
+    set(path ${nng_SOURCE_DIR}/src/supplemental/tls/${tls_file})
+    file(READ ${path} original)
+    string(REPLACE "${before}" "${after}" mended "${original}")
+    if(NOT mended STREQUAL original)
+        file(WRITE ${path} "${mended}")
+    endif()
+endfunction()
+
 # nng answers a time-out on a TLS send by aborting the TCP send under it. During the handshake there
 # is none, so a peer that stays silent would hold its descriptor for ever. End the connection.
-set(tls_path ${nng_SOURCE_DIR}/src/supplemental/tls/tls_common.c)
-file(READ ${tls_path} tls_text)
-string(REPLACE "nni_aio_abort(&conn->tcp_send, rv);" "tls_tcp_error(conn, rv);" mended "${tls_text}")
-if(NOT mended STREQUAL tls_text)
-    file(WRITE ${tls_path} "${mended}")
-endif()
+mend_nng(tls_common.c "nni_aio_abort(&conn->tcp_send, rv);" "tls_tcp_error(conn, rv);")
+# It gives one code for a certificate that this end refuses and for a refusal by the peer. With two,
+# a client can say whose certificate is at fault.
+mend_nng(mbedtls/tls.c "tls_errs[] = {\n#"
+         "tls_errs[] = {\n\t{ MBEDTLS_ERR_X509_CERT_VERIFY_FAILED, NNG_EPEERAUTH },\n#")
 
 set(CMAKE_POLICY_DEFAULT_CMP0077 NEW)
 set(BUILD_SHARED_LIBS OFF)

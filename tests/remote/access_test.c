@@ -41,7 +41,8 @@ TEST(another_authoritys_certificate_is_refused_even_if_its_name_is_listed)
     remote_start();
     sh_ok("tf-cli tls init --host x other && tf-cli tls issue other alice stranger && "
           "cp other/clients/* server-tls/clients && cp alice/ca.pem stranger");
-    assert_exit(sh("%s tf-cli submit -- true", as_client("stranger")), 125);
+    assert_contains(assert_exit(sh("%s tf-cli submit -- true", as_client("stranger")), 125).err,
+                    "come from another authority");
     assert_shut_out("stranger");
 }
 
@@ -95,7 +96,8 @@ TEST(a_client_checks_the_servers_name)
 {
     remote_credentials("localhost");
     remote_listen("", "127.0.0.1");
-    assert_exit(sh("%s tf-cli submit -- true", as_client_of("127.0.0.1", "alice")), 125);
+    const outcome refused = sh("%s tf-cli submit -- true", as_client_of("127.0.0.1", "alice"));
+    assert_contains(assert_exit(refused, 125).err, "does not name that host");
     assert_string_equal(sh_ok("%s tf-cli submit -- true", as_client_of("localhost", "alice")),
                         "1\n");
 }
@@ -104,7 +106,8 @@ TEST(a_client_checks_the_servers_authority)
 {
     remote_start();
     sh_ok("tf-cli tls init --host %s other && cp other/ca.pem alice", remote_host());
-    assert_exit(sh("%s tf-cli submit -- true", as_client("alice")), 125);
+    assert_contains(assert_exit(sh("%s tf-cli submit -- true", as_client("alice")), 125).err,
+                    "is not from the authority in");
     assert_string_equal(sh_ok("tf-cli list --json"), "");
 }
 
