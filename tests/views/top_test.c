@@ -57,6 +57,8 @@ TEST(it_shows_queues_running_tasks_and_failures_old_and_new)
     await_screen("signal 9");
     assert_contains(screen(), "caf\xc3\xa9");
     assert_contains(screen(), "2 failed");
+    SUBMIT(.argv = ARGV("false"), .label = "nightly");
+    await_screen("[nightly] false");
     WAIT_UNTIL(assert_succeeds(submit_sh("true")) && !contains(screen(), "\n0.0 tasks/s"));
     quit_top();
 }

@@ -39,6 +39,18 @@ typedef struct {
 
 static _Atomic(top_snapshot *) latest;
 
+static char *labelled_command(const tf_task *task)
+{
+    char *command = cli_task_command(task);
+    if (!task->label)
+        return command;
+    char *label = cli_safe(task->label);
+    char *both = cli_format("[%s] %s", label, command);
+    free(label);
+    free(command);
+    return both;
+}
+
 static void fill_row(top_row *row, const tf_task *task)
 {
     const tf_result *result = &task->result;
@@ -53,7 +65,7 @@ static void fill_row(top_row *row, const tf_task *task)
         row->at_us = result->finished_at_us;
         cli_outcome(result, row->detail);
     }
-    char *command = cli_task_command(task);
+    char *command = labelled_command(task);
     size_t size = strnlen(command, sizeof row->command - 1);
     while (size > 0 && ((unsigned char)command[size] & 0xC0) == 0x80)
         size--; /* keeps the last character whole */
