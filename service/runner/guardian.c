@@ -8,8 +8,12 @@
 #include "clock.h"
 #include "tree.h"
 
+enum { EXIT_BY_SIGNAL = 128 };
+
 static _Noreturn void guard(pid_t runner, const sigset_t *heeded)
 {
+    /* Its own name spares it when runners are killed by theirs. */
+    (void)prctl(PR_SET_NAME, "tf-guardian");
     close(STDIN_FILENO);
     close(STDOUT_FILENO);
     tf_tree tree = tf_tree_of(runner);
@@ -29,7 +33,8 @@ static _Noreturn void guard(pid_t runner, const sigset_t *heeded)
         (void)sigtimedwait(heeded, NULL, &pause);
         tf_tree_reap(&tree);
     }
-    _exit(EXIT_FAILURE);
+    const int status = tree.wait_status;
+    _exit(WIFSIGNALED(status) ? EXIT_BY_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status));
 }
 
 bool tf_guardian_start(const sigset_t *heeded)

@@ -56,6 +56,20 @@ void check_cancel_kills_the_tree(void)
     assert_false(process_alive(stray));
 }
 
+void check_retry_follows_death(bool kill_guardian)
+{
+    static const char line[] =
+        "test $TASKFORGE_ATTEMPT = 2 && { test ! -e /proc/$(cat stray); exit; }; "
+        "setsid -f sh -c 'echo $$ > stray; exec sleep 999'; echo $PPID > runner; sleep 999";
+    tf_future *task =
+        SUBMIT(.argv = ARGV("sh", "-c", line), .queue = "q", .retries = 1, .backoff_ms = -1);
+    (void)pid_from_file("stray");
+    const pid_t runner = pid_from_file("runner");
+    process_kill(kill_guardian ? process_parent(runner) : runner);
+    assert_int_equal(assert_succeeds(task)->attempt, 2);
+    assert_int_equal(task_now(tf_future_id(task))->earlier[0].reason, TF_REASON_LOST);
+}
+
 void check_time_limit(void)
 {
     assert_ends(SUBMIT(.argv = ARGV("sleep", "999"), .queue = "q", .timeout_ms = 50), TF_FAILED,

@@ -26,6 +26,7 @@ void cancel_with_grace(const tf_future *future, int64_t grace_ms);
 
 /* Scenes that must play the same behind any launcher. The queue "q" must exist. */
 void check_cancel_kills_the_tree(void);
+void check_retry_follows_death(bool kill_guardian);
 void check_time_limit(void);
 void check_output_can_be_followed(void);
 void check_adoption_after_a_crash(void);

@@ -60,27 +60,15 @@ TEST(a_home_that_the_runner_cannot_see_is_reported)
     assert_int_equal(task_now(tf_future_id(task))->result.state, TF_QUEUED);
 }
 
-static void check_retry_follows_death(bool kill_guardian)
-{
-    launch_with("env");
-    static const char line[] =
-        "test $TASKFORGE_ATTEMPT = 2 && { test ! -e /proc/$(cat stray); exit; }; "
-        "setsid sleep 999 & echo $! > stray; echo $PPID > runner; wait";
-    tf_future *task =
-        SUBMIT(.argv = ARGV("sh", "-c", line), .queue = "q", .retries = 1, .backoff_ms = -1);
-    const pid_t runner = pid_from_file("runner");
-    process_kill(kill_guardian ? process_parent(runner) : runner);
-    assert_int_equal(assert_succeeds(task)->attempt, 2);
-    assert_int_equal(task_now(tf_future_id(task))->earlier[0].reason, TF_REASON_LOST);
-}
-
 TEST(a_killed_runners_task_is_dead_before_it_is_retried)
 {
+    launch_with("env");
     check_retry_follows_death(false);
 }
 
 TEST(a_killed_guardians_task_is_dead_before_it_is_retried)
 {
+    launch_with("env");
     check_retry_follows_death(true);
 }
 

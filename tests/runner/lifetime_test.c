@@ -90,6 +90,30 @@ TEST(term_to_a_runner_loses_its_task_even_if_that_exits_0)
     assert_succeeds(submit_sh("true"));
 }
 
+TEST(an_orphan_in_its_own_session_is_dead_before_a_killed_runners_task_is_retried)
+{
+    SET_QUEUE(.workers = 1);
+    check_retry_follows_death(false);
+}
+
+TEST(a_task_is_dead_before_its_retry_when_runner_and_guardian_are_both_killed)
+{
+    gate_create("g");
+    static const char line[] = "echo $PPID > runner; exec flock --nonblock lock hold g";
+    tf_future *task = SUBMIT(.argv = ARGV("sh", "-c", line), .retries = 1, .backoff_ms = -1);
+    gate_await("g", 1);
+    const pid_t runner = pid_from_file("runner");
+    const pid_t guardian = process_parent(runner);
+    assert_string_equal(process_name(guardian), "tf-guardian");
+    assert_int_equal(kill(guardian, SIGSTOP), 0);
+    WAIT_UNTIL(process_stopped(guardian));
+    process_kill(runner);
+    process_kill(guardian);
+    gate_await("g", 2);
+    gate_open("g");
+    assert_int_equal(assert_succeeds(task)->attempt, 2);
+}
+
 TEST(a_runner_does_not_grow_with_the_tasks_it_has_run)
 {
     server_start("--workers 1");
@@ -120,6 +144,8 @@ int main(int argc, char **argv)
         CASE(a_daemon_outlives_its_task_and_the_cancel_of_the_next),
         CASE(an_orphan_that_ends_is_no_zombie_and_does_not_end_the_task),
         CASE(term_to_a_runner_loses_its_task_even_if_that_exits_0),
+        CASE(an_orphan_in_its_own_session_is_dead_before_a_killed_runners_task_is_retried),
+        CASE(a_task_is_dead_before_its_retry_when_runner_and_guardian_are_both_killed),
         CASE(a_runner_does_not_grow_with_the_tasks_it_has_run),
     };
     return RUN_TESTS(tests, argc, argv);

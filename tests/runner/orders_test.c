@@ -18,7 +18,8 @@
 #define JOURNAL "journals/j"
 
 static struct {
-    job *job;
+    job *job; /* its guardian */
+    pid_t pid;
     int orders;
     int reports;
     tf_frame_buffer unsent;
@@ -51,7 +52,9 @@ static void start_runner(void)
     runner.orders = open("orders", O_WRONLY | O_CLOEXEC);
     runner.reports = open("reports", O_RDONLY | O_CLOEXEC);
     defer(release_runner, NULL);
-    assert_non_null(next_report()->hello);
+    const Tf__Hello *hello = next_report()->hello;
+    assert_non_null(hello);
+    runner.pid = (pid_t)hello->pid;
 }
 
 static void queue_run(uint64_t task, const char *line)
@@ -128,9 +131,9 @@ static const char *journal_summary(void)
 static rlim_t limit_runner(__rlimit_resource_t resource, rlim_t value)
 {
     struct rlimit old;
-    assert_int_equal(prlimit(job_pid(runner.job), resource, NULL, &old), 0);
+    assert_int_equal(prlimit(runner.pid, resource, NULL, &old), 0);
     const struct rlimit new = {value, old.rlim_max};
-    assert_int_equal(prlimit(job_pid(runner.job), resource, &new, NULL), 0);
+    assert_int_equal(prlimit(runner.pid, resource, &new, NULL), 0);
     return old.rlim_cur;
 }
 
@@ -162,12 +165,12 @@ TEST(a_run_that_arrives_with_its_stop_never_starts)
 TEST(a_run_that_arrives_with_the_end_of_input_never_starts_as_its_journal_shows)
 {
     start_runner();
-    job_signal(runner.job, SIGSTOP);
-    WAIT_UNTIL(contains(sh_ok("cat /proc/%d/stat", job_pid(runner.job)), ") T "));
+    assert_int_equal(kill(runner.pid, SIGSTOP), 0);
+    WAIT_UNTIL(contains(sh_ok("cat /proc/%d/stat", runner.pid), ") T "));
     queue_run(1, "touch ran");
     send_orders();
     hang_up();
-    job_signal(runner.job, SIGCONT);
+    assert_int_equal(kill(runner.pid, SIGCONT), 0);
     assert_string_equal(problem_of(next_report()), "");
     assert_exit(job_wait(runner.job), 0);
     assert_false(file_exists("ran"));
@@ -249,7 +252,7 @@ TEST(a_result_that_cannot_be_journaled_is_reported_and_kept_until_it_can)
 TEST(a_lack_of_descriptors_returns_the_task_unharmed)
 {
     start_runner();
-    const rlim_t plenty = limit_runner(RLIMIT_NOFILE, process_descriptors(job_pid(runner.job)) + 1);
+    const rlim_t plenty = limit_runner(RLIMIT_NOFILE, process_descriptors(runner.pid) + 1);
     assert_contains(problem_of(run_line(1, "touch ran")), "Too many open files");
     assert_false(file_exists("ran"));
     limit_runner(RLIMIT_NOFILE, plenty);

@@ -175,7 +175,8 @@ static bool end_processes(void)
             /* Only then, since SIGCONT also discards the stop that a leak check waits for. */
             if (process_stopped(left.pids[i]))
                 kill(left.pids[i], SIGCONT);
-            if (overdue || (!server && strcmp(name, "tf-runner") != 0)) {
+            const bool runner = strcmp(name, "tf-runner") == 0 || strcmp(name, "tf-guardian") == 0;
+            if (overdue || (!server && !runner)) {
                 kill(left.pids[i], SIGKILL);
             } else if (server && ask) {
                 kill(left.pids[i], SIGTERM);

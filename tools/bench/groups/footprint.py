@@ -20,7 +20,9 @@ def output(lab: Lab) -> Iterator[Row]:
             seconds = 1 / fresh.rate(1, "-o", size, command=command)
             logs = fresh.shell.spawn(["sh", "-c", "tf-cli logs 1 | wc -c"])
             require(logs.lines() == [str(size)], "the stored output has another size")
-            runner = max(map(procfs.peak_resident_bytes, procfs.children(fresh.pid)))
+            runner = max(procfs.peak_resident_bytes(pid)
+                         for guardian in procfs.children(fresh.pid)
+                         for pid in procfs.children(guardian))
             seen = procfs.peak_resident_bytes(fresh.pid), runner, logs.max_rss_bytes
             for figure, peak in zip(peaks, seen):
                 figure.samples.append(peak)
