@@ -17,9 +17,7 @@ foreach(name client server fanout)
     add_bench_program(nng-${name} floors/nng_${name}.c LIBRARIES nng::nng)
 endforeach()
 # The floor for tf-cli takes Mbed TLS from the same archives, or it would be the slower to load.
-target_link_libraries(bench-nng-client PRIVATE
-                      ${TF_CLI_mbedtls} ${TF_CLI_mbedx509} ${TF_CLI_mbedcrypto})
-target_link_options(bench-nng-client PRIVATE LINKER:--as-needed)
+tf_link_archives(bench-nng-client mbedtls mbedx509 mbedcrypto)
 
 add_bench_program(tasks drivers/tasks.c drivers/plan.c LIBRARIES taskforge_static)
 foreach(name calls probe waiters worker)

@@ -12,15 +12,9 @@ foreach(part ${parts})
     add_subdirectory(${folder})
 endforeach()
 
-# Scripts start tf-cli once per task, and loading a shared library costs as much as a request. These
-# archives come before the shared copies on the link line, which the linker then drops.
 add_executable(tf-cli main.c)
 target_link_libraries(tf-cli PRIVATE tf_cli taskforge_static)
-target_link_options(tf-cli PRIVATE LINKER:--as-needed)
-foreach(name jansson protobuf-c mbedtls mbedx509 mbedcrypto)
-    find_library(TF_CLI_${name} NAMES lib${name}.a ${name} REQUIRED)
-    target_link_libraries(tf-cli PRIVATE ${TF_CLI_${name}})
-endforeach()
+tf_link_archives(tf-cli jansson protobuf-c mbedtls mbedx509 mbedcrypto)
 
 # `tf-cli completion` prints the same scripts that are installed.
 foreach(script tf-cli.bash _tf-cli tf-cli.fish)
