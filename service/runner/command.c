@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "clock.h"
+#include "descriptor.h"
 #include "executor.h"
 #include "output.h"
 #include "spawn.h"
@@ -271,11 +272,9 @@ static int64_t settling_time_us(const command *task, int64_t now_us)
     return share_us < SETTLE_LEAST_US ? 0 : tf_earlier(share_us, SETTLE_MOST_US);
 }
 
-/* A task that is lost may be run again elsewhere, so for that nothing less than death will do. */
 static bool is_stopped(const command *task)
 {
-    const bool gave_up = task->tree.survivors > 0 && task->stop_reason != TF__RESULT__REASON__LOST;
-    return task->tree.stopping && (task->tree.empty || gave_up);
+    return tf_tree_is_stopped(&task->tree, task->stop_reason == TF__RESULT__REASON__LOST);
 }
 
 static void change_phase(command *task, int64_t now_us)

@@ -5,14 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "descriptor.h"
 #include "home.h"
-
-/* NFS sends a file's writes when any descriptor of it is closed. A local disk does nothing. */
-bool tf_file_publish(int fd)
-{
-    const int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-    return copy >= 0 && close(copy) == 0;
-}
 
 bool tf_journal_create(tf_journal *journal, const char *name, bool shared)
 {

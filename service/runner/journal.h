@@ -36,7 +36,4 @@ void tf_journal_forget(tf_journal *journal);
  * until the process ends. */
 void tf_journal_leave(tf_journal *journal);
 
-/* Makes what was written to a file visible to other hosts. False, with errno set, on failure. */
-bool tf_file_publish(int fd);
-
 #endif

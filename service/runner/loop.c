@@ -9,9 +9,8 @@
 
 #include "bounds.h"
 #include "clock.h"
+#include "descriptor.h"
 #include "executor.h"
-#include "spawn.h"
-#include "tree.h"
 
 enum { CHORE_INTERVAL_MS = 100, LINGER_MS = 5000 };
 enum { SIGNALS, LINK, EXECUTOR = LINK + TF_LINK_POLL_COUNT };

@@ -6,10 +6,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "bytes.h"
 #include "clock.h"
+#include "descriptor.h"
 #include "home.h"
-#include "spawn.h"
-#include "tree.h"
 
 enum { SHOW_DELAY_MS = 20, PUBLISH_DELAY_MS = 200 };
 #define LARGE_PIPE_BYTES TF_MIB

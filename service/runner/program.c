@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "bounds.h"
+#include "descriptor.h"
 #include "spawn.h"
 
 #define RECENT_ERROR_BYTES (8 * TF_KIB)

@@ -9,6 +9,7 @@
 
 #include "base/memory.h"
 #include "clock.h"
+#include "descriptor.h"
 
 /* ThreadSanitizer turns vfork into a fork that does not wait for the exec. */
 #ifdef __SANITIZE_THREAD__
@@ -124,11 +125,4 @@ char **tf_argv_copy(const tf_bytes *words, size_t count, tf_arena *arena)
     for (size_t i = 0; i < count; i++)
         argv[i] = tf_need(tf_arena_copy(arena, words[i].data, words[i].len));
     return argv;
-}
-
-void tf_close(int *fd)
-{
-    if (*fd >= 0)
-        close(*fd);
-    *fd = -1;
 }

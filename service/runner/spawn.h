@@ -6,7 +6,6 @@
 #include "setting.h"
 
 enum { TF_EXIT_CANNOT_RUN = 126, TF_EXIT_NOT_FOUND = 127 };
-enum { TF_READ_END, TF_WRITE_END };
 
 typedef struct tf_launch {
     const tf_setting *setting;
@@ -46,8 +45,5 @@ const char *tf_spawn_explain(const tf_launch *launch, tf_spawn_fault fault, tf_a
 
 /* A copy that ends with NULL, in the arena. */
 char **tf_argv_copy(const tf_bytes *words, size_t count, tf_arena *arena);
-
-/* Closes a descriptor, unless it is -1, and sets it to that. */
-void tf_close(int *fd);
 
 #endif

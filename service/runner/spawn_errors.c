@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "descriptor.h"
 #include "spawn.h"
 
 static const char *search_path(char *const *envp)
@@ -81,7 +82,9 @@ static const char *blame_exec(const tf_launch *launch, int cause, tf_arena *aren
     if (cause != ENOENT && cause != ENOTDIR && !(searched && cause == EACCES))
         return strerror(cause);
     *exit_code = TF_EXIT_NOT_FOUND;
-    return searched ? "program not found on the task's PATH" : "program not found";
+    return tf_arena_format(arena, "program not found%s%s", searched ? " on the task's PATH" : "",
+                           strchr(launch->argv[0], ' ') ? "; a whole command line needs --shell"
+                                                        : "");
 }
 
 const char *tf_spawn_explain(const tf_launch *launch, tf_spawn_fault fault, tf_arena *arena,

@@ -32,4 +32,11 @@ void tf_tree_stop(tf_tree *tree, uint64_t grace_ms);
 /* To be called when `kill_at_us` may have come. */
 void tf_tree_press(tf_tree *tree, int64_t now_us);
 
+/* Whether stopping it has come to an end: it is empty, or some outlive KILL. A task that is `lost`
+ * may be run again elsewhere, so for that nothing less than death will do. */
+static inline bool tf_tree_is_stopped(const tf_tree *tree, bool lost)
+{
+    return tree->stopping && (tree->empty || (tree->survivors > 0 && !lost));
+}
+
 #endif

@@ -2,67 +2,35 @@
  *
  * Whatever goes wrong ends the program and then the runner. The requests still held are settled
  * only when its processes are dead, so that no retry runs beside them. */
-#include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
-#include <utlist.h>
 
 #include "clock.h"
-#include "output.h"
-#include "program.h"
-#include "spawn.h"
+#include "window.h"
 
-enum { FAULT_GRACE_MS = 1000, EXIT_WAIT_MS = 500, LAST_READS = 64, PROBLEM_ERROR_BYTES = 1000 };
-
-typedef struct request {
-    struct request *prev;
-    struct request *next;
-    tf_attempt attempt;
-    uint64_t timeout_ms;
-    tf_frame_buffer text; /* until it is journaled and passed on */
-    uint64_t offset;      /* of its first byte in the program's input */
-    tf_span span;
-    Tf__Result__Reason stop_reason;
-    int64_t stop_at_us;
-} request;
+enum { FAULT_GRACE_MS = 1000, BANNER_WAIT_MS = 1000, EXIT_WAIT_MS = 500 };
+enum { LAST_READS = 64, PROBLEM_ERROR_BYTES = 1000 };
 
 typedef struct warm {
     tf_executor executor;
     tf_outbox *outbox;
     tf_arena arena;
-    Tf__Started *started; /* what all the journal's records share */
     tf_program program;
-    tf_output output;
-    request *accepted;
-    request *sent;
-    bool has_answered;
+    tf_window window;
     bool abandoned;
-    const char *fault;     /* why it is being ended, to follow "the worker" */
-    bool fault_is_unasked; /* the fault is text on its output, whether it read a request or not */
+    const char *fault; /* why it is being ended, to follow "the worker" */
+    /* Text from before it read anything, as a fault. It may be the last words of a program that
+     * cannot start, so no request is blamed until the program reads or has outlived a wait. */
+    const char *banner;
+    int64_t banner_wait_ends_us;
     int64_t timeout_at_us; /* of the first request sent */
-    int64_t stop_at_us;    /* the earliest of the requests' */
     int64_t exit_by_us;    /* once its input or its output is closed */
 } warm;
-
-static void drop(request **list, request *item)
-{
-    DL_DELETE(*list, item);
-    tf_frame_buffer_free(&item->text);
-    free(item);
-}
-
-static void return_accepted(warm *worker)
-{
-    while (worker->accepted) {
-        tf_outbox_return(worker->outbox, worker->accepted->attempt, false);
-        drop(&worker->accepted, worker->accepted);
-    }
-}
 
 /* A request's time runs from when it is the program's turn to work on it. */
 static void begin_turn(warm *worker)
 {
-    request *first = worker->sent;
+    tf_request *first = worker->window.sent;
     worker->timeout_at_us =
         first && first->timeout_ms ? tf_deadline_us(first->timeout_ms) : TF_NEVER;
     if (first)
@@ -74,115 +42,40 @@ static void begin_turn(warm *worker)
 static void end_program(warm *worker, const char *fault, uint64_t grace_ms)
 {
     if (!worker->program.tree.stopping)
-        worker->fault = tf_arena_format(&worker->arena, "%s", fault);
-    worker->timeout_at_us = worker->exit_by_us = TF_NEVER;
+        worker->fault = fault;
+    worker->timeout_at_us = worker->exit_by_us = worker->banner_wait_ends_us = TF_NEVER;
     tf_tree_stop(&worker->program.tree, grace_ms);
 }
 
 static void accept_run(tf_executor *self, const Tf__Run *run, tf_arena *scratch)
 {
-    warm *worker = (warm *)self;
-    const Tf__TaskSpec *spec = tf_run_unpack(run, worker->outbox, scratch);
-    if (!spec)
-        return;
-    request *item = tf_alloc(sizeof *item);
-    *item = (request){.attempt = {run->task, run->attempt},
-                      .timeout_ms = spec->timeout_ms,
-                      .stop_at_us = TF_NEVER};
-    DL_APPEND(worker->accepted, item);
-    if (!tf_request_append(&item->text, spec->argv, spec->n_argv)) {
-        tf_outbox_refuse(worker->outbox, item->attempt, TF_EXIT_CANNOT_RUN,
-                         "a request's arguments must be UTF-8");
-        drop(&worker->accepted, item);
-    }
+    tf_window_accept(&((warm *)self)->window, run, scratch);
 }
-
-static bool journal_accepted(warm *worker)
-{
-    request *item = NULL;
-    size_t count = 0;
-    DL_COUNT(worker->accepted, item, count);
-    Tf__Started *records = tf_alloc(count * sizeof *records);
-    Tf__Entry entry = TF__ENTRY__INIT;
-    entry.started = (Tf__Started **)tf_alloc(count * sizeof(Tf__Started *));
-    const tf_span span = tf_span_begin();
-    worker->started->at_us = span.started_at_us;
-    DL_FOREACH (worker->accepted, item) {
-        Tf__Started *record = &records[entry.n_started];
-        *record = *worker->started;
-        record->task = item->attempt.task;
-        record->attempt = item->attempt.number;
-        item->span = span;
-        entry.started[entry.n_started++] = record;
-    }
-    const bool written = tf_journal_try_add(&worker->outbox->journal, &entry);
-    free((void *)entry.started);
-    free(records);
-    return written;
-}
-
-static void pass_on(warm *worker, request *item)
-{
-    tf_program *program = &worker->program;
-    item->offset = program->sent_bytes + tf_frame_held(&program->requests);
-    tf_frame_put(&program->requests, item->text.data, tf_frame_held(&item->text));
-    tf_frame_buffer_free(&item->text);
-}
-
-static void take_answers(warm *worker);
 
 static void start(tf_executor *self)
 {
     warm *worker = (warm *)self;
-    if (!worker->accepted || worker->program.tree.stopping)
+    if (!worker->window.accepted || worker->program.tree.stopping)
         return;
-    if (!journal_accepted(worker)) {
-        tf_outbox_problem(worker->outbox, TF_JOURNAL_PROBLEM, strerror(errno));
-        return_accepted(worker);
-        return;
-    }
-    worker->outbox->journal.held_task = true;
-    const bool was_idle = !worker->sent;
-    for (request *item = worker->accepted; item; item = item->next)
-        pass_on(worker, item);
-    DL_CONCAT(worker->sent, worker->accepted);
-    worker->accepted = NULL;
-    if (was_idle) {
+    const bool was_idle = !worker->window.sent;
+    tf_window_send(&worker->window, &worker->program);
+    if (was_idle)
         begin_turn(worker);
-        take_answers(worker);
-    }
-    if (!worker->program.tree.stopping)
-        tf_program_feed(&worker->program);
-}
-
-static request *find(request *list, uint64_t task)
-{
-    request *item = NULL;
-    DL_SEARCH_SCALAR(list, item, attempt.task, task);
-    return item;
+    tf_program_feed(&worker->program);
 }
 
 static void stop(tf_executor *self, const Tf__Stop *order)
 {
-    warm *worker = (warm *)self;
-    request *item = find(worker->accepted, order->task);
-    if (item) {
-        tf_outbox_return(worker->outbox, item->attempt, false);
-        drop(&worker->accepted, item);
-    } else if ((item = find(worker->sent, order->task))) {
-        item->stop_reason = order->reason;
-        item->stop_at_us = tf_earlier(item->stop_at_us, tf_deadline_us(order->grace_ms));
-        worker->stop_at_us = tf_earlier(worker->stop_at_us, item->stop_at_us);
-    }
+    tf_window_stop(&((warm *)self)->window, order);
 }
 
 static void detach(tf_executor *self)
 {
     warm *worker = (warm *)self;
-    return_accepted(worker);
+    tf_window_return_accepted(&worker->window);
     worker->program.last_request_queued = true;
     tf_program_feed(&worker->program);
-    if (!worker->sent && !worker->program.tree.stopping)
+    if (!worker->window.sent && !worker->program.tree.stopping)
         begin_turn(worker);
 }
 
@@ -193,87 +86,78 @@ static void abandon(tf_executor *self)
     end_program(worker, "was ended: " TF_ABANDONED_ERROR, TF_DEFAULT_GRACE_MS);
 }
 
-/* Gives the first request sent its result, with `text` as one of its streams. */
-static Tf__Result *finish_first(warm *worker, tf_output_stream stream, tf_bytes text,
-                                Tf__Result__Reason reason, const char *error)
-{
-    const request *first = worker->sent;
-    Tf__Finished *finished =
-        tf_outbox_finish(worker->outbox, first->attempt, tf_span_end(first->span));
-    tf_output_begin(&worker->output, first->attempt, worker->outbox->hello.launched);
-    tf_stream_write(&worker->output.streams[stream], text.data, text.len);
-    const char *unsaved = tf_output_end(&worker->output, finished, &worker->outbox->arena);
-    if (first->stop_reason != TF__RESULT__REASON__NO_REASON)
-        reason = first->stop_reason;
-    else if (unsaved)
-        reason = TF__RESULT__REASON__OUTPUT;
-    tf_result_end(finished->result, reason, unsaved ? unsaved : error);
-    drop(&worker->sent, worker->sent);
-    return finished->result;
-}
-
-static void reject_output(warm *worker, const char *fault)
-{
-    /* Text that follows an answer is no fault of a request that the program has not seen. */
-    worker->fault_is_unasked = !worker->has_answered;
-    end_program(worker, fault, FAULT_GRACE_MS);
-}
-
 /* False if there is no good answer to take. */
 static bool take_answer(warm *worker, uint64_t read_bytes)
 {
     tf_answers *answers = &worker->program.answers;
     tf_arena *arena = &worker->outbox->arena;
+    const tf_request *first = worker->window.sent;
+    const bool asked = first && first->offset < read_bytes;
     tf_answer answer = {0};
-    if (!worker->sent || worker->sent->offset >= read_bytes) {
-        /* What it prints as it starts is charged to the first request, whenever that comes. */
-        if (worker->sent || worker->has_answered)
-            answer.fault = tf_answers_unasked(answers, arena);
-    } else if (tf_answers_next(answers, arena, &answer) == TF_FRAME_WHOLE) {
-        /* Of two answers to one request, neither can be trusted. */
-        if (!worker->sent->next && tf_answers_pending(answers))
-            answer.fault = tf_answers_unasked(answers, arena);
-    }
-    if (answer.fault)
-        reject_output(worker, answer.fault);
-    if (answer.fault || !answer.output.data)
+    if (asked && tf_answers_next(answers, arena, &answer) == TF_FRAME_PARTIAL)
         return false;
-    Tf__Result *result = finish_first(
-        worker, TF_OUT, answer.output,
+    /* Of two answers to one request, neither can be trusted. */
+    if (!asked || (!answer.fault && !first->next && tf_answers_pending(answers)))
+        answer.fault = tf_answers_unasked(answers, arena);
+    if (answer.fault) {
+        end_program(worker, tf_arena_format(&worker->arena, "%s", answer.fault), FAULT_GRACE_MS);
+        return false;
+    }
+    Tf__Result *result = tf_window_finish_first(
+        &worker->window, TF_OUT, answer.output,
         answer.exit_code ? TF__RESULT__REASON__EXIT : TF__RESULT__REASON__NO_REASON, NULL);
     result->exited = true;
     result->exit_code = answer.exit_code;
-    worker->has_answered = true;
     begin_turn(worker);
     return true;
 }
 
-static void take_answers(warm *worker)
+static void take_text(warm *worker)
 {
-    tf_program *program = &worker->program;
-    if (!program->tree.stopping && tf_answers_pending(&program->answers)) {
-        const uint64_t read_bytes = tf_program_read_bytes(program);
-        while (take_answer(worker, read_bytes) && tf_answers_pending(&program->answers))
+    tf_answers *answers = &worker->program.answers;
+    const uint64_t read_bytes = tf_program_read_bytes(&worker->program);
+    if (read_bytes > 0 && worker->banner) {
+        end_program(worker, worker->banner, FAULT_GRACE_MS);
+    } else if (read_bytes > 0) {
+        while (take_answer(worker, read_bytes) && tf_answers_pending(answers))
             continue;
+    } else if (!worker->banner) {
+        worker->banner = tf_answers_unasked(answers, &worker->arena);
+        worker->banner_wait_ends_us = tf_deadline_us(BANNER_WAIT_MS);
     }
-    if (program->tree.stopping)
-        tf_frame_buffer_free(&program->answers.text);
 }
 
-static void fail_first(warm *worker)
+/* One read from its output. False if nothing came. */
+static bool read_output(warm *worker)
+{
+    tf_program *program = &worker->program;
+    if (!tf_program_read_answers(program))
+        return false;
+    if (!program->tree.stopping && tf_answers_pending(&program->answers))
+        take_text(worker);
+    if (program->tree.stopping || worker->banner)
+        tf_frame_buffer_free(&program->answers.text);
+    return true;
+}
+
+static void fail_first(warm *worker, uint64_t read_bytes)
 {
     tf_arena *arena = &worker->outbox->arena;
-    const request *first = worker->sent;
+    const tf_request *first = worker->window.sent;
     const char *error = tf_stop_error(first->stop_reason, first->timeout_ms, arena);
     if (first->stop_reason == TF__RESULT__REASON__TIMEOUT)
         error =
-            tf_arena_format(arena, "%s with no whole answer; a worker must flush each one", error);
+            tf_arena_format(arena, "%s %s", error,
+                            read_bytes > 0 ? "with no whole answer; a worker must flush each one"
+                                           : "before the worker read it; the limit must also "
+                                             "cover the worker's start-up");
     else if (first->stop_reason == TF__RESULT__REASON__NO_REASON)
         error = tf_arena_format(arena, "the worker %s", worker->fault);
     const tf_tree *tree = &worker->program.tree;
-    (void)finish_first(worker, TF_ERR, tf_program_recent_errors(&worker->program),
-                       TF__RESULT__REASON__LOST,
-                       tf_survivors_error(error, tree->empty ? 0 : tree->survivors, arena));
+    (void)tf_window_finish_first(
+        &worker->window, TF_ERR, tf_program_recent_errors(&worker->program),
+        TF__RESULT__REASON__LOST,
+        tf_survivors_error(error, tree->empty ? 0 : tree->survivors, arena));
 }
 
 static void report_problem(warm *worker)
@@ -283,30 +167,30 @@ static void report_problem(warm *worker)
         errors.len--;
     if (errors.len > PROBLEM_ERROR_BYTES)
         errors = tf_bytes_of(errors.data + errors.len - PROBLEM_ERROR_BYTES, PROBLEM_ERROR_BYTES);
-    tf_outbox_problem(worker->outbox, "the worker %s before it read a request%s%.*s", worker->fault,
-                      errors.len > 0 ? ": " : "", TF_BYTES_FORMAT(errors));
+    tf_outbox_problem(worker->outbox, "the worker %s before it read a request%s%.*s%s%s",
+                      worker->fault, errors.len > 0 ? ": " : "", TF_BYTES_FORMAT(errors),
+                      worker->banner ? "; it " : "", worker->banner ? worker->banner : "");
 }
 
 /* A program that ends between requests has harmed none of them. */
 static void settle(warm *worker)
 {
     tf_program *program = &worker->program;
+    tf_window *window = &worker->window;
     for (int i = 0; i < LAST_READS && tf_program_read_errors(program); i++)
         continue;
     const uint64_t read_bytes = tf_program_read_bytes(program);
     const bool between =
-        program->tree.empty && (!worker->sent || worker->sent->offset >= read_bytes);
-    if (worker->sent && worker->fault_is_unasked)
-        fail_first(worker);
-    while (worker->sent) {
-        if (between && worker->sent->stop_reason == TF__RESULT__REASON__NO_REASON) {
-            tf_outbox_return(worker->outbox, worker->sent->attempt, true);
-            drop(&worker->sent, worker->sent);
-        } else {
-            fail_first(worker);
-        }
+        program->tree.empty && (!window->sent || window->sent->offset >= read_bytes);
+    if (window->sent && worker->fault == worker->banner)
+        fail_first(worker, read_bytes);
+    while (window->sent) {
+        if (between && window->sent->stop_reason == TF__RESULT__REASON__NO_REASON)
+            tf_window_return_first(window);
+        else
+            fail_first(worker, read_bytes);
     }
-    return_accepted(worker);
+    tf_window_return_accepted(window);
     const bool asked_to_end = worker->abandoned || program->last_request_queued;
     if (read_bytes == 0 && !asked_to_end && worker->outbox->finished.count == 0)
         report_problem(worker);
@@ -319,24 +203,28 @@ static void notice_exit(warm *worker)
     tf_tree_reap(&program->tree);
     if (!program->tree.leader_ended || program->tree.stopping)
         return;
-    for (int i = 0; i < LAST_READS && tf_program_read_answers(program); i++)
-        take_answers(worker);
-    end_program(worker, tf_program_describe_exit(program, &worker->outbox->arena), FAULT_GRACE_MS);
+    for (int i = 0; i < LAST_READS && read_output(worker); i++)
+        continue;
+    end_program(worker, tf_program_describe_exit(program, &worker->arena), FAULT_GRACE_MS);
+}
+
+static int64_t banner_due_us(const warm *worker)
+{
+    return worker->banner && worker->window.sent
+               ? tf_earlier(worker->banner_wait_ends_us, worker->timeout_at_us)
+               : TF_NEVER;
 }
 
 static void enforce_deadlines(warm *worker, int64_t now_us)
 {
-    if (now_us >= worker->stop_at_us) {
-        worker->stop_at_us = TF_NEVER;
-        for (const request *item = worker->sent; item; item = item->next)
-            worker->stop_at_us = tf_earlier(worker->stop_at_us, item->stop_at_us);
-    }
-    if (now_us >= worker->stop_at_us) {
-        worker->stop_at_us = TF_NEVER;
+    tf_request *first = worker->window.sent;
+    if (tf_window_stop_is_due(&worker->window, now_us)) {
         end_program(worker, "was killed to cancel another request", 0);
-    } else if (worker->sent && now_us >= worker->timeout_at_us) {
-        if (worker->sent->stop_reason == TF__RESULT__REASON__NO_REASON)
-            worker->sent->stop_reason = TF__RESULT__REASON__TIMEOUT;
+    } else if (now_us >= banner_due_us(worker)) {
+        end_program(worker, worker->banner, FAULT_GRACE_MS);
+    } else if (first && now_us >= worker->timeout_at_us) {
+        if (first->stop_reason == TF__RESULT__REASON__NO_REASON)
+            first->stop_reason = TF__RESULT__REASON__TIMEOUT;
         end_program(worker, "was killed when another request passed its time limit",
                     FAULT_GRACE_MS);
     } else if (now_us >= worker->exit_by_us) {
@@ -347,8 +235,7 @@ static void enforce_deadlines(warm *worker, int64_t now_us)
 
 static bool is_dead(const warm *worker)
 {
-    const tf_tree *tree = &worker->program.tree;
-    return tree->stopping && (tree->empty || (tree->survivors > 0 && !worker->abandoned));
+    return tf_tree_is_stopped(&worker->program.tree, worker->abandoned);
 }
 
 static void advance(tf_executor *self, const tf_wakeup *wakeup)
@@ -359,11 +246,11 @@ static void advance(tf_executor *self, const tf_wakeup *wakeup)
         tf_program_feed(program);
     if (wakeup->fds[STDERR_FILENO].revents)
         (void)tf_program_read_errors(program);
-    if (wakeup->fds[STDOUT_FILENO].revents && tf_program_read_answers(program))
-        take_answers(worker);
+    if (wakeup->fds[STDOUT_FILENO].revents)
+        (void)read_output(worker);
     /* One that closes its output is usually about to exit, and the exit says more. */
     const bool mute = program->fds[STDOUT_FILENO] < 0 && !program->tree.stopping;
-    if (mute && (worker->sent || !program->last_request_queued))
+    if (mute && (worker->window.sent || !program->last_request_queued))
         worker->exit_by_us = tf_earlier(worker->exit_by_us, tf_deadline_us(EXIT_WAIT_MS));
     if (wakeup->child_ended)
         notice_exit(worker);
@@ -379,27 +266,26 @@ static int64_t poll_set(const tf_executor *self, struct pollfd fds[TF_EXECUTOR_P
     tf_program_poll_set(program, fds);
     if (program->tree.stopping)
         fds[STDIN_FILENO].fd = -1;
-    else if (!worker->sent && tf_frame_held(&program->answers.text) > 0)
+    else if (worker->banner && !worker->window.sent)
         fds[STDOUT_FILENO].fd = -1;
     if (is_dead(worker))
         return 0;
-    return tf_earlier(tf_earlier(worker->timeout_at_us, worker->stop_at_us),
-                      tf_earlier(worker->exit_by_us, program->tree.kill_at_us));
+    const int64_t requests_us = tf_earlier(worker->timeout_at_us, worker->window.stop_at_us);
+    const int64_t program_us = tf_earlier(worker->exit_by_us, program->tree.kill_at_us);
+    return tf_earlier(tf_earlier(requests_us, program_us), banner_due_us(worker));
 }
 
 static bool holds_task(const tf_executor *self)
 {
-    const warm *worker = (const warm *)self;
-    return worker->sent || worker->accepted;
+    const tf_window *window = &((const warm *)self)->window;
+    return window->sent || window->accepted;
 }
 
 static void destroy(tf_executor *self)
 {
     warm *worker = (warm *)self;
-    while (worker->accepted)
-        drop(&worker->accepted, worker->accepted);
+    tf_window_free(&worker->window);
     tf_program_free(&worker->program);
-    tf_output_free(&worker->output);
     tf_arena_free(&worker->arena);
     free(worker);
 }
@@ -411,12 +297,12 @@ tf_executor *tf_warm_executor(tf_outbox *outbox, const tf_setting *setting, cons
                                   holds_task, destroy},
                      .outbox = outbox,
                      .timeout_at_us = TF_NEVER,
-                     .stop_at_us = TF_NEVER,
                      .exit_by_us = TF_NEVER};
     if (!tf_program_start(&worker->program, order, setting, outbox))
         tf_outbox_retire(outbox);
-    worker->started = tf_started_make(order->grants, order->n_grants, &worker->arena);
-    worker->started->pid = (uint32_t)worker->program.tree.leader;
-    worker->started->at_boottime_ns = (uint64_t)tf_clock_us(CLOCK_BOOTTIME) * 1000;
+    Tf__Started *started = tf_started_make(order->grants, order->n_grants, &worker->arena);
+    started->pid = (uint32_t)worker->program.tree.leader;
+    started->at_boottime_ns = (uint64_t)tf_clock_us(CLOCK_BOOTTIME) * 1000;
+    worker->window = (tf_window){.outbox = outbox, .started = started, .stop_at_us = TF_NEVER};
     return &worker->executor;
 }

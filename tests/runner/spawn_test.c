@@ -87,6 +87,7 @@ TEST(a_spawn_error_says_what_is_at_fault)
         const char *words;
     } cases[] = {
         {{.argv = ARGV("nosuchprogram")}, 127, "\"nosuchprogram\": program not found"},
+        {{.argv = ARGV("ls | wc")}, 127, "needs --shell"},
         {{.argv = ARGV("./absent")}, 127, "program not found"},
         {{.argv = ARGV("true"), .cwd = "nowhere"}, 126, "working directory"},
         {{.argv = ARGV("./plain")}, 126, "run bit"},

@@ -163,6 +163,39 @@ TEST(a_banner_on_standard_output_is_an_error_on_the_first_request)
     assert_contains(assert_ends(request("answer x"), TF_FAILED, TF_REASON_LOST)->error, "Loading");
 }
 
+TEST(a_banner_is_an_error_also_if_the_program_then_never_reads)
+{
+    SET_QUEUE(.workers = 1, .program = ARGV("sh", "-c", "echo Loading; exec sleep 999"));
+    assert_contains(assert_ends(request("answer x"), TF_FAILED, TF_REASON_LOST)->error, "Loading");
+}
+
+TEST(a_program_that_says_on_standard_output_why_it_cannot_start_costs_no_task)
+{
+    SET_QUEUE(.workers = 1, .program = ARGV("sh", "-c", "echo no model; exit 3"));
+    tf_future *task = request("answer finally");
+    const char *problem = await_problem();
+    assert_contains(problem, "exited with code 3");
+    assert_contains(problem, "no model");
+    SET_QUEUE(.program = ARGV(SCRIPTED_WORKER));
+    assert_string_equal(output_of(task), "finally");
+    assert_int_equal(await_result(task)->attempt, 1);
+}
+
+TEST(a_time_limit_that_passes_during_start_up_says_so)
+{
+    SET_QUEUE(.workers = 1, .program = ARGV("sleep", "999"));
+    assert_contains(assert_exit(sh("tf-cli run --queue q --timeout 20ms -- a"), 124).err,
+                    "start-up");
+}
+
+TEST(run_reports_a_crash_with_its_cause_and_the_standard_error)
+{
+    start_scripted(1);
+    const outcome crash = sh("tf-cli run --queue q -- 'echo last words >&2; kill -KILL $$'");
+    assert_contains(assert_exit(crash, 125).err, "last words\n");
+    assert_contains(crash.err, "lost: the worker was killed by signal 9");
+}
+
 TEST(a_program_that_cannot_start_is_reported_and_costs_no_task)
 {
     SET_QUEUE(.workers = 1, .program = ARGV("./worker"));
@@ -288,6 +321,10 @@ int main(int argc, char **argv)
         CASE(a_time_limit_starts_at_the_requests_turn),
         CASE(bad_output_fails_its_request_with_the_cause_and_spares_the_next),
         CASE(a_banner_on_standard_output_is_an_error_on_the_first_request),
+        CASE(a_banner_is_an_error_also_if_the_program_then_never_reads),
+        CASE(a_program_that_says_on_standard_output_why_it_cannot_start_costs_no_task),
+        CASE(a_time_limit_that_passes_during_start_up_says_so),
+        CASE(run_reports_a_crash_with_its_cause_and_the_standard_error),
         CASE(a_program_that_cannot_start_is_reported_and_costs_no_task),
         CASE(a_cancelled_request_that_answers_in_its_grace_period_keeps_the_program),
         CASE(a_cancelled_request_that_does_not_answer_restarts_the_program),

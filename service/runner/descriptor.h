@@ -1,0 +1,15 @@
+/* Small things to do with file descriptors. */
+#ifndef TF_RUNNER_DESCRIPTOR_H
+#define TF_RUNNER_DESCRIPTOR_H
+
+#include <stdbool.h>
+
+enum { TF_READ_END, TF_WRITE_END };
+
+/* Closes a descriptor, unless it is -1, and sets it to that. */
+void tf_close(int *fd);
+
+/* Makes what was written to a file visible to other hosts. False, with errno set, on failure. */
+bool tf_file_publish(int fd);
+
+#endif
