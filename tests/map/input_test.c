@@ -85,10 +85,30 @@ TEST(json_values_become_their_text)
     assert_prints(MAP_OVER("[\"p q\",2]\n\"r\"\n", "--jsonl", SHOW, "{1}"), "[p q][r]");
 }
 
+TEST(json_numbers_reach_the_command_as_they_are_written)
+{
+    assert_prints(MAP_OVER("{\"x\":{\"v\":0,\"s\":\"\u00e9}\\\",\"}, \"v\" : 3.10 ,\"\\u006e\":1e3,"
+                           "\"id\":18446744073709551615}\n",
+                           "--jsonl", SHOW, "{v}", "{n}", "{id}"),
+                  "[3.10][1e3][18446744073709551615]");
+    assert_prints(
+        MAP_OVER("[ 0.000001,\"a,b\"\t, [-0, 1.0]]\n", "--jsonl", SHOW, "{1}", "{2}", "{3}"),
+        "[0.000001][a,b][[-0, 1.0]]");
+    assert_prints(MAP_OVER(" 2.50 \n", "--jsonl", SHOW, "{1}"), "[2.50]");
+}
+
 static void assert_stops_after_one(outcome result, const char *message)
 {
     assert_refuses(result, message);
     assert_string_equal(result.out, "[ok]");
+}
+
+/* Long enough for one chunk to be made while another is sent. */
+TEST(long_input_is_accepted_in_order_up_to_a_bad_record)
+{
+    sh_ok("tf-cli queue pause default; { seq 9000; printf 'a\\0\\n'; seq 5; } > in");
+    assert_refuses(sh("tf-cli map --detach -a in -- echo"), "line 9001");
+    sh_ok("tf-cli list | awk 'NR > 1 { print $NF }' | cmp - <(seq 9000)");
 }
 
 TEST(bad_record_is_named_by_line_and_earlier_ones_run)
@@ -161,6 +181,8 @@ int main(int argc, char **argv)
         CASE(csv_values_keep_spaces_and_newlines),
         CASE(a_title_above_the_header_is_named_and_can_be_skipped),
         CASE(json_values_become_their_text),
+        CASE(json_numbers_reach_the_command_as_they_are_written),
+        CASE(long_input_is_accepted_in_order_up_to_a_bad_record),
         CASE(bad_record_is_named_by_line_and_earlier_ones_run),
         CASE(ambiguous_files_are_refused_with_the_cause),
         CASE(record_at_the_limit_is_read_and_a_longer_one_refused),

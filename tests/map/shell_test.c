@@ -70,6 +70,31 @@ TEST(value_that_bash_would_evaluate_is_refused_and_a_number_is_not)
     assert_false(file_exists("x"));
 }
 
+TEST(value_cannot_become_an_option_that_names_a_variable)
+{
+    assert_refuses(SHELL("printf {} x", "-va[$(touch x)]"), "bash would evaluate");
+    assert_refuses(SHELL("test {1} \"{2}\"", "-v", ":::", "a[$(touch x)]"), "bash would evaluate");
+    assert_false(file_exists("x"));
+    assert_prints(SHELL("printf {} x", "[%s]"), "[x]");
+}
+
+TEST(listing_shows_the_line_with_its_values)
+{
+    static const char *const cases[][3] = {
+        {"cat < /dev/null {}", "-", "cat < /dev/null -"},
+        {": $(: {}) {/.}", "d/a b.c", ": $(: 'd/a b.c') 'a b'"},
+        {": \"<{}>\" '{}.x' \"{}\"", "$a", ": \"<\\$a>\" '$a.x' '$a'"},
+        {": \"<{}>\" ${u:-x}", "it's\033", ": \"<it's\\x1b>\" ${u:-x}"},
+        {": '${1}' {}", "v", ": '${1}' \"${1}\"  # v"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_exit(SHELL(cases[i][0], cases[i][1]), 0);
+        assert_contains(sh_ok("tf-cli list --batch %zu", i + 1), text(" %s\n", cases[i][2]));
+    }
+    outcome failed = MAP("--shell", "-n", "3", "--", "(false {} {3})", ":::", "a", "b c");
+    assert_contains(assert_exit(failed, 123).err, "exit 1: (false a 'b c' )\n");
+}
+
 TEST(line_with_no_right_reference_is_refused)
 {
     assert_refuses(SHELL("echo \\{}", "v"), "backslash");
@@ -192,6 +217,8 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         CASE(value_stays_text_in_every_construct),
         CASE(value_that_bash_would_evaluate_is_refused_and_a_number_is_not),
+        CASE(value_cannot_become_an_option_that_names_a_variable),
+        CASE(listing_shows_the_line_with_its_values),
         CASE(line_with_no_right_reference_is_refused),
         CASE(several_values_stay_apart),
         CASE(random_values_come_through_random_quoting_unchanged),

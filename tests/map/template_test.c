@@ -75,6 +75,15 @@ TEST(dry_run_prints_lines_that_do_the_same_and_starts_nothing)
     assert_int_equal(server_pid(), 0);
 }
 
+TEST(dry_run_shows_the_directory_the_variables_and_the_input)
+{
+    sh_ok("mkdir 'a b' && echo input > 'a b.txt'");
+    file_write("lines", MAP("--dry-run", "--cwd", "{}", "--env", "V={#}", "--stdin", "{}.txt",
+                            "--shell", "--", "echo $V ${PWD##*/} $(cat)", ":::", "a b")
+                            .out);
+    assert_prints(sh("bash lines"), "1 a b input\n");
+}
+
 TEST(random_paths_are_cut_as_the_usual_tools_cut_them)
 {
     enum { PATHS = 200, MAX_LENGTH = 8 };
@@ -109,6 +118,7 @@ int main(int argc, char **argv)
         CASE(options_take_placeholders_and_then_nothing_is_appended),
         CASE(options_that_would_mislead_are_refused),
         CASE(dry_run_prints_lines_that_do_the_same_and_starts_nothing),
+        CASE(dry_run_shows_the_directory_the_variables_and_the_input),
         CASE(random_paths_are_cut_as_the_usual_tools_cut_them),
     };
     return RUN_TESTS(tests, argc, argv);

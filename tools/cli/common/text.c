@@ -1,6 +1,7 @@
 #include "common/text.h"
 
 #include "common/memory.h"
+#include "common/parameters.h"
 
 #include <locale.h>
 #include <pthread.h>
@@ -162,9 +163,12 @@ char *cli_task_command(const tf_task *task)
         return cli_safe("");
     if (!task->shell || count <= LINE)
         return cli_quote(task->argv);
-    char *line = cli_safe(task->argv[LINE]);
     if (count <= LINE + 2)
-        return line;
+        return cli_safe(task->argv[LINE]);
+    char *filled = cli_show_parameters(task->argv[LINE], task->argv + LINE + 2, count - LINE - 2);
+    if (filled)
+        return filled;
+    char *line = cli_safe(task->argv[LINE]);
     char *parameters = cli_quote(task->argv + LINE + 2);
     char *both = cli_format("%s  # %s", line, parameters);
     free(parameters);

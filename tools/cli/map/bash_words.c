@@ -157,6 +157,15 @@ static void compare(map_bash *bash, map_command *command, map_word word)
     }
 }
 
+/* A word that is all values could be the option -v, with a variable's name in it or after it. */
+static bool is_all_values(map_word word)
+{
+    for (size_t i = 0; i < word.text.size; i++)
+        if (!strchr("\"'", word.text.data[i]))
+            return false;
+    return word.end_hole > word.first_hole;
+}
+
 static void take_argument(map_bash *bash, map_command *command, map_word word)
 {
     command->argument_count++;
@@ -186,6 +195,11 @@ static void take_argument(map_bash *bash, map_command *command, map_word word)
             assign(bash, word);
         break;
     }
+    bool may_follow_v = command->builtin == MAP_PRINTF
+                            ? command->argument_count == 2
+                            : command->builtin == MAP_TEST && word.end_hole > word.first_hole;
+    if (may_follow_v && is_all_values(command->previous))
+        map_bash_risk(bash, MAP_EVALUATES_VARIABLES);
     bool names_by_v = command->builtin == MAP_TEST || command->builtin == MAP_CONDITIONAL ||
                       (command->builtin == MAP_PRINTF && command->argument_count == 1);
     if (names_by_v && is_one_of(word.text, "-v"))

@@ -14,14 +14,45 @@ static bool flush_before_read(void *unused)
     return cli_flush();
 }
 
+static void add_word(map_buffer *words, const char *word)
+{
+    *(const char **)map_buffer_extend(words, sizeof word) = word;
+}
+
+static void add_words(map_buffer *words, const char *const *more)
+{
+    for (; more && *more; more++)
+        add_word(words, *more);
+}
+
+static char *quote_command(const tf_task_spec *spec)
+{
+    map_buffer words = {0};
+    if (spec->clean_env || spec->cwd || spec->env)
+        add_word(&words, "env");
+    if (spec->clean_env)
+        add_word(&words, "-i");
+    if (spec->cwd)
+        add_words(&words, (const char *const[]){"-C", spec->cwd, NULL});
+    add_words(&words, spec->env);
+    if (spec->shell)
+        add_words(&words, (const char *const[]){"bash", "-o", "pipefail", "-c", spec->argv[0],
+                                                "bash", NULL});
+    add_words(&words, spec->shell ? spec->argv + 1 : spec->argv);
+    add_word(&words, NULL);
+    char *line = cli_quote(words.data);
+    map_buffer_free(&words);
+    return line;
+}
+
 static bool print_command(const tf_task_spec *spec)
 {
-    const char *const line[] = {"bash", "-o", "pipefail", "-c", spec->argv[0], "bash", NULL};
-    char *first = cli_quote(spec->shell ? line : spec->argv);
-    char *parameters = spec->shell && spec->argv[1] ? cli_quote(spec->argv + 1) : NULL;
-    bool printed = parameters ? cli_print("%s %s\n", first, parameters) : cli_print("%s\n", first);
-    free(first);
-    free(parameters);
+    char *command = quote_command(spec);
+    char *input = cli_quote((const char *const[]){spec->stdin_path, NULL});
+    bool printed = cli_print("%s%s%s%s\n", command, spec->stdin_path ? " < " : "", input,
+                             spec->merge_output ? " 2>&1" : "");
+    free(command);
+    free(input);
     return printed;
 }
 

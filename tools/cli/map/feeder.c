@@ -1,15 +1,20 @@
 /* Submits the tasks in chunks. A chunk goes when it is full or when the input has nothing ready,
- * and the first ones are small, so that work starts at once. */
+ * and the first ones are small, so that work starts at once. While the server answers a full one,
+ * the next is made. */
 #include "map/run.h"
 
 #include "common/guard.h"
 #include "common/memory.h"
 #include "common/report.h"
 
+#include <errno.h>
 #include <poll.h>
+#include <pthread.h>
+#include <semaphore.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 enum {
     FIRST_CHUNK = 16,
@@ -22,19 +27,26 @@ enum {
     DEEP_QUEUE_PAUSE_MS = 50,
 };
 
-typedef struct feeder {
-    map_run *run;
+typedef struct chunk {
     map_arena arena;
     size_t count;
+    tf_task_spec specs[MAX_CHUNK];
+    const char *tags[MAX_CHUNK];
+    uint64_t lines[MAX_CHUNK];
+} chunk;
+
+typedef struct feeder {
+    map_run *run;
+    chunk chunks[2];
+    chunk *filling;
     size_t chunk_size;
+    _Atomic bool gave_up;
+    sem_t turn; /* held by the thread that sends, which alone uses all that follows */
+    chunk *sending;
     size_t offer;     /* how many to send at once; fewer when the queue has little room */
     uint64_t deepest; /* how many were accepted before the queue was first full */
     size_t streak;    /* tasks in a row that had already succeeded */
     bool noted_difference;
-    bool gave_up;
-    tf_task_spec specs[MAX_CHUNK];
-    const char *tags[MAX_CHUNK];
-    uint64_t lines[MAX_CHUNK];
     tf_future *futures[MAX_CHUNK];
     tf_status statuses[MAX_CHUNK];
     tf_ref keys[MAX_CHUNK];
@@ -42,7 +54,8 @@ typedef struct feeder {
 
 static bool going(feeder *self)
 {
-    self->gave_up |= self->run->stop || cli_guard_tripped();
+    if (self->run->stop || cli_guard_tripped())
+        self->gave_up = true;
     return !self->gave_up;
 }
 
@@ -82,7 +95,7 @@ static void record_accepted(feeder *self, size_t index)
     map_entry entry = {.task = receipt.id,
                        .joined = receipt.joined,
                        .ended = receipt.done,
-                       .tag = self->tags[index]};
+                       .tag = self->sending->tags[index]};
     const tf_result *result;
     if (receipt.done && run->options->replay && !run->options->detach) {
         entry.has_output = tf_future_wait(self->futures[index], TF_FOREVER, &result) != TF_OK ||
@@ -93,7 +106,7 @@ static void record_accepted(feeder *self, size_t index)
     if (receipt.differs && !self->noted_difference && !run->options->resume) {
         self->noted_difference = true;
         map_screen_take(&run->screen);
-        cli_note_receipt(&self->specs[index], receipt);
+        cli_note_receipt(&self->sending->specs[index], receipt);
         map_screen_give_back(&run->screen);
     }
     self->streak = receipt.done ? self->streak + 1 : 0;
@@ -121,13 +134,13 @@ static void await_room(feeder *self, size_t taken)
 static size_t submit(feeder *self, size_t first, size_t count)
 {
     map_run *run = self->run;
-    tf_status status = tf_submit_many(run->client, self->specs + first, count,
+    tf_status status = tf_submit_many(run->client, self->sending->specs + first, count,
                                       self->futures + first, self->statuses + first);
     size_t taken = 0;
     while (taken < count && self->statuses[first + taken] == TF_OK)
         taken++;
     if (status != TF_OK && status != TF_QUEUE_FULL)
-        give_up(self, status, taken < count ? self->lines[first + taken] : 0);
+        give_up(self, status, taken < count ? self->sending->lines[first + taken] : 0);
     for (size_t i = first; i < first + count; i++) {
         if (self->futures[i] && (i < first + taken || status != TF_QUEUE_FULL))
             record_accepted(self, i);
@@ -148,7 +161,7 @@ static size_t submit(feeder *self, size_t first, size_t count)
 static bool all_succeeded(feeder *self, size_t first, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        self->keys[i] = (tf_ref){.kind = TF_REF_KEY, .key = self->specs[first + i].key};
+        self->keys[i] = (tf_ref){.kind = TF_REF_KEY, .key = self->sending->specs[first + i].key};
     if (tf_future_open_many(self->run->client, self->keys, count, self->futures) != TF_OK)
         return false;
     bool all = true;
@@ -178,8 +191,8 @@ static size_t allowed(feeder *self, size_t first, size_t count)
 
 static void send_chunk(feeder *self)
 {
-    for (size_t sent = 0; sent < self->count;) {
-        size_t count = allowed(self, sent, MIN(self->count - sent, self->offer));
+    for (size_t sent = 0; sent < self->sending->count;) {
+        size_t count = allowed(self, sent, MIN(self->sending->count - sent, self->offer));
         /* The collector sets `stop` before it counts a failure as finished, so look in this order.
          */
         if (!going(self))
@@ -189,8 +202,40 @@ static void send_chunk(feeder *self)
         else
             sent += submit(self, sent, count);
     }
-    self->count = 0;
-    map_arena_clear(&self->arena);
+    self->sending->count = 0;
+    map_arena_clear(&self->sending->arena);
+}
+
+static void take_turn(feeder *self)
+{
+    (void)TEMP_FAILURE_RETRY(sem_wait(&self->turn));
+    self->sending = self->filling;
+}
+
+static void *send_and_yield(void *user)
+{
+    feeder *self = user;
+    send_chunk(self);
+    sem_post(&self->turn);
+    return NULL;
+}
+
+static void send_now(feeder *self)
+{
+    take_turn(self);
+    send_and_yield(self);
+}
+
+/* The thread is detached since the guard may end the process at any moment. */
+static void send_meanwhile(feeder *self)
+{
+    take_turn(self);
+    self->filling = &self->chunks[self->filling == self->chunks];
+    pthread_t sender;
+    if (pthread_create(&sender, NULL, send_and_yield, self) == 0)
+        pthread_detach(sender);
+    else
+        send_and_yield(self);
 }
 
 static bool before_read(void *user)
@@ -198,7 +243,7 @@ static bool before_read(void *user)
     feeder *self = user;
     int fd = self->run->tasks->input.fd;
     if (!await(self, fd, 0)) {
-        send_chunk(self);
+        send_now(self);
         while (going(self) && !await(self, fd, -1))
             continue;
     }
@@ -209,18 +254,20 @@ static void submit_all(feeder *self)
 {
     map_run *run = self->run;
     map_task task;
-    while (!self->gave_up && map_tasks_next(run->tasks, &self->arena, &task)) {
+    while (!self->gave_up && map_tasks_next(run->tasks, &self->filling->arena, &task)) {
+        chunk *next = self->filling;
         task.spec.queue = run->queue;
         task.spec.batch = run->batch.id;
-        self->specs[self->count] = task.spec;
-        self->tags[self->count] = task.tag;
-        self->lines[self->count++] = task.line;
-        if (self->count == self->chunk_size || self->arena.used >= MAX_CHUNK_BYTES) {
-            send_chunk(self);
-            self->chunk_size = MIN(4 * self->chunk_size, MAX_CHUNK);
-        }
+        next->specs[next->count] = task.spec;
+        next->tags[next->count] = task.tag;
+        next->lines[next->count++] = task.line;
+        if (next->count < self->chunk_size && next->arena.used < MAX_CHUNK_BYTES)
+            continue;
+        /* Under --halt the sender waits for news that the reader could otherwise take. */
+        (self->chunk_size == MAX_CHUNK && !run->options->halt ? send_meanwhile : send_now)(self);
+        self->chunk_size = MIN(4 * self->chunk_size, MAX_CHUNK);
     }
-    send_chunk(self);
+    send_now(self);
 }
 
 void map_feed(map_run *run)
@@ -229,7 +276,10 @@ void map_feed(map_run *run)
     self->run = run;
     self->chunk_size = FIRST_CHUNK;
     self->offer = MAX_CHUNK;
-    map_arena_init(&self->arena);
+    self->filling = self->chunks;
+    sem_init(&self->turn, 0, 1);
+    map_arena_init(&self->chunks[0].arena);
+    map_arena_init(&self->chunks[1].arena);
     run->tasks->input.before_read = before_read;
     run->tasks->input.user = self;
     submit_all(self);
@@ -249,7 +299,9 @@ void map_feed(map_run *run)
         /* Should this fail, the server abandons the batch when this process ends. */
         (void)tf_batch_abandon(run->client, run->batch.id);
     }
-    map_arena_free(&self->arena);
+    map_arena_free(&self->chunks[0].arena);
+    map_arena_free(&self->chunks[1].arena);
+    sem_destroy(&self->turn);
     free(self);
     run->fed = true;
     (void)eventfd_write(run->wake_collector, 1);

@@ -1,13 +1,11 @@
 #include "map/shell_line.h"
 
 #include "common/memory.h"
+#include "common/parameters.h"
 
 #include <ctype.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-static const char prologue[] = "_tf=(\"$@\"); ";
 
 static const struct {
     const char *before;
@@ -20,7 +18,7 @@ static const struct {
 };
 
 /* $1 means something else inside a function, and after shift or set. A line with no sign of these
- * keeps the form that reads better in a listing. */
+ * keeps the form that reads better under --dry-run. */
 static bool may_change_parameters(map_text line)
 {
     static const char *const signs[] = {"(",      "function", "shift", "set",  "eval",
@@ -41,7 +39,7 @@ bool map_shell_prepare(const map_template *text, map_arena *arena, map_shell_lin
         map_bash_scan(text->text, &bash);
     bool uses_copy = text->count > 0 && may_change_parameters(text->text);
     if (uses_copy)
-        map_buffer_add_text(&edited, prologue);
+        map_buffer_add_text(&edited, CLI_COPY_PARAMETERS);
     for (size_t i = 0; i < text->text.size; i++) {
         if (bash.edits[i] == MAP_ESCAPE)
             map_buffer_add_text(&edited, "\\");
@@ -103,17 +101,9 @@ static const char *objection(map_text value, map_demand demand, map_risk risk)
 static void add_reference(map_buffer *text, map_quoting quoting, bool uses_copy, size_t first,
                           size_t count)
 {
-    char reference[64];
-    if (!uses_copy && count == 1)
-        (void)snprintf(reference, sizeof reference, "${%zu}", first + 1);
-    else if (!uses_copy)
-        (void)snprintf(reference, sizeof reference, "${@:%zu:%zu}", first + 1, count);
-    else if (count == 1)
-        (void)snprintf(reference, sizeof reference, "${_tf[%zu]}", first);
-    else
-        (void)snprintf(reference, sizeof reference, "${_tf[@]:%zu:%zu}", first, count);
+    cli_reference reference = cli_reference_to(uses_copy, first, count);
     map_buffer_add_text(text, wrappings[quoting].before);
-    map_buffer_add_text(text, reference);
+    map_buffer_add_text(text, reference.text);
     map_buffer_add_text(text, wrappings[quoting].after);
 }
 

@@ -3,12 +3,13 @@
 
 #include "common/memory.h"
 
-#include <float.h>
 #include <jansson.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define ARRAY_HINT "jq -c '.[]' turns an array into records"
+/* Integers are read as reals so that none is too large. */
+#define READING                                                                                    \
+    (JSON_DECODE_ANY | JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL)
 
 typedef struct documents {
     map_source source;
@@ -35,8 +36,7 @@ static bool read_value(documents *self, map_problem *problem)
         self->text = trim(line);
     } while (self->text.size == 0);
     json_error_t error;
-    self->value = json_loadb(line.data, line.size,
-                             JSON_DECODE_ANY | JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &error);
+    self->value = json_loadb(line.data, line.size, READING, &error);
     if (self->value)
         return true;
     bool cut_short = json_error_code(&error) == json_error_premature_end_of_input;
@@ -44,33 +44,46 @@ static bool read_value(documents *self, map_problem *problem)
                     error.text, cut_short ? "; each record must be on one line; " ARRAY_HINT : "");
 }
 
-/* With the fewest digits that keep its numbers: 0.1, not 0.10000000000000001. */
-static char *dump(const json_t *value)
+/* Passes the next name or value inside a valid record, and says how it is written there. */
+static json_t *pass_item(map_text *rest, map_text *written)
 {
-    for (size_t digits = DBL_DIG;; digits++) {
-        char *text = cli_need(
-            json_dumps(value, JSON_ENCODE_ANY | JSON_COMPACT | JSON_REAL_PRECISION(digits)));
-        json_t *again = json_loads(text, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
-        bool same = json_equal(value, again);
-        json_decref(again);
-        if (same || digits == DBL_DECIMAL_DIG)
-            return text;
-        free(text);
-    }
+    size_t gap = strspn(rest->data, " \t\r,:");
+    json_error_t end;
+    json_t *item = cli_need(
+        json_loadb(rest->data + gap, rest->size - gap, READING | JSON_DISABLE_EOF_CHECK, &end));
+    *written = (map_text){rest->data + gap, (size_t)end.position};
+    *rest = (map_text){written->data + written->size, rest->size - gap - written->size};
+    return item;
 }
 
-static bool convert(documents *self, const json_t *value, map_arena *arena, const char **item,
-                    map_problem *problem)
+static map_text inside(map_text brackets)
 {
-    if (json_is_string(value)) {
-        *item = map_arena_copy(arena, json_string_value(value), json_string_length(value));
-        return strlen(*item) == json_string_length(value) ||
-               map_fail(problem, self->input->line, "a value holds a NUL, which no argument can");
+    return (map_text){brackets.data + 1, brackets.size - 1};
+}
+
+static map_text written_field(map_text object, const char *name)
+{
+    map_text rest = inside(object);
+    map_text written;
+    for (bool found = false; !found;) {
+        json_t *key = pass_item(&rest, &written);
+        found = strcmp(json_string_value(key), name) == 0;
+        json_decref(key);
+        json_decref(pass_item(&rest, &written));
     }
-    char *text = dump(value);
-    *item = map_arena_copy(arena, text, strlen(text));
-    free(text);
-    return true;
+    return written;
+}
+
+/* Only a string is decoded. A number would lose digits, or gain some. */
+static bool convert(documents *self, const json_t *value, map_text written, map_arena *arena,
+                    const char **item, map_problem *problem)
+{
+    map_text text = written;
+    if (json_is_string(value))
+        text = (map_text){json_string_value(value), json_string_length(value)};
+    *item = map_arena_copy(arena, text.data, text.size);
+    return strlen(*item) == text.size ||
+           map_fail(problem, self->input->line, "a value holds a NUL, which no argument can");
 }
 
 /* An array's fields are its elements. A plain value is its own only field. */
@@ -83,11 +96,17 @@ static bool convert_fields(documents *self, map_arena *arena, map_values *fields
     fields->count = array ? json_array_size(self->value) : 1;
     const char **items = map_arena_alloc(arena, fields->count * sizeof *items);
     fields->items = items;
-    for (size_t i = 0; i < fields->count; i++)
-        if (!convert(self, array ? json_array_get(self->value, i) : self->value, arena, &items[i],
-                     problem))
-            return false;
-    return true;
+    if (!array)
+        return convert(self, self->value, self->text, arena, items, problem);
+    map_text rest = inside(self->text);
+    bool converted = true;
+    for (size_t i = 0; converted && i < fields->count; i++) {
+        map_text written;
+        json_t *element = pass_item(&rest, &written);
+        converted = convert(self, element, written, arena, &items[i], problem);
+        json_decref(element);
+    }
+    return converted;
 }
 
 static bool convert_named(documents *self, map_arena *arena, map_values *named,
@@ -102,7 +121,8 @@ static bool convert_named(documents *self, map_arena *arena, map_values *named,
         const json_t *value = json_object_get(self->value, name);
         if (!value)
             return map_fail(problem, self->input->line, "the record has no field \"%s\"", name);
-        if (!convert(self, value, arena, &items[i], problem))
+        map_text written = json_is_string(value) ? self->text : written_field(self->text, name);
+        if (!convert(self, value, written, arena, &items[i], problem))
             return false;
     }
     return true;
