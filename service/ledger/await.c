@@ -37,18 +37,21 @@ static bool tasks_have_ended(tf_ledger *ledger, tf_call *call, const Tf__AwaitRe
     return true;
 }
 
-static bool batch_has_ended(tf_ledger *ledger, tf_call *call, const Tf__AwaitRequest *request)
+static bool batch_is_ready(tf_ledger *ledger, tf_call *call, const Tf__AwaitRequest *request)
 {
     Tf__AwaitResponse *response = call->response;
     tf_batch_row batch;
     if (!tf_store_find_batch(ledger->store, request->batch, &batch))
         return TF_REFUSE(call, NOT_FOUND, "there is no batch:%" PRIu64, request->batch);
-    const bool ended = tf_batch_state(&batch) != TF_TASK_QUEUED;
-    if (ended || request->peek) {
+    const bool ready =
+        request->condition == TF__AWAIT_REQUEST__CONDITION__RECORDS
+            ? batch.records > request->records || batch.phase != TF__BATCH__PHASE__OPEN
+            : tf_batch_state(&batch) != TF_TASK_QUEUED;
+    if (ready || request->peek) {
         response->batch = tf_arena_message(&call->arena, &tf__batch__descriptor);
         tf_batch_describe(&batch, response->batch, &call->arena);
     }
-    return ended;
+    return ready;
 }
 
 static bool key_is_known(tf_ledger *ledger, tf_call *call, const Tf__AwaitRequest *request)
@@ -82,7 +85,8 @@ static bool is_met(tf_ledger *ledger, tf_call *call, const Tf__AwaitRequest *req
     case TF__AWAIT_REQUEST__CONDITION__TASKS:
         return tasks_have_ended(ledger, call, request);
     case TF__AWAIT_REQUEST__CONDITION__BATCH:
-        return batch_has_ended(ledger, call, request);
+    case TF__AWAIT_REQUEST__CONDITION__RECORDS:
+        return batch_is_ready(ledger, call, request);
     case TF__AWAIT_REQUEST__CONDITION__ALL:
         ((Tf__AwaitResponse *)call->response)->unsuccessful = counts->tally.unsuccessful;
         return !tf_counts_live(counts);

@@ -209,6 +209,8 @@ static bool check_input(const Tf__TaskSpec *spec, tf_verdict verdict)
             "stored input is limited to 16 MiB; put it in a file and use --stdin FILE");
     if (spec->stdin_data.len && spec->stdin_path.len)
         return TF_REJECT(verdict, INVALID_ARGUMENT, "input is given both as data and as a file");
+    if (spec->stdin_offset && !spec->stdin_path.len)
+        return TF_REJECT(verdict, INVALID_ARGUMENT, "an offset in the input needs an input file");
     return tf_check_text("the input's path", spec->stdin_path, LONGEST_EXEC_STRING_BYTES, verdict);
 }
 

@@ -74,6 +74,11 @@ static bool check_list(tf_reader *reader, tf_call *call, const Tf__ListRequest *
     tf_batch_row batch;
     if (request->batch && !tf_store_find_batch(reader->store, request->batch, &batch))
         return TF_REFUSE(call, NOT_FOUND, "there is no batch:%" PRIu64, request->batch);
+    if ((request->after_record || request->last_record) &&
+        (!request->batch || request->newest_first ||
+         (request->after_record | request->last_record) > INT64_MAX))
+        return TF_REFUSE(call, INVALID_ARGUMENT,
+                         "a range of records needs a batch, oldest first, and numbers below 2^63");
     return check_queue(reader, call, request->queue);
 }
 
@@ -86,13 +91,15 @@ static tf_task_scan scan_for(const Tf__ListRequest *request)
 {
     /* Most tasks have succeeded, so that state narrows less than a queue does. */
     const bool by_queue = *request->queue && request->state == TF__RESULT__STATE__SUCCEEDED;
+    const uint64_t first_past_id = request->after_record ? INT64_MAX : 0;
     return (tf_task_scan){
         .batch = request->batch,
         .state = by_queue ? TF_TASK_UNKNOWN : (tf_task_state)request->state,
         .queue = request->queue,
         .descending = request->newest_first,
-        .past_id = request->cursor ? request->cursor->id : 0,
-        .past_record = request->cursor ? request->cursor->record : 0,
+        .past_id = request->cursor ? request->cursor->id : first_past_id,
+        .past_record = request->cursor ? request->cursor->record : request->after_record,
+        .last_record = request->last_record,
     };
 }
 

@@ -110,6 +110,7 @@ static tf_launch plan_launch(command *task, const Tf__Run *run, const Tf__TaskSp
                        .cwd = tf_setting_resolve(task->setting, spec->cwd, arena),
                        .stdin_path =
                            input.len > 0 ? tf_setting_resolve(task->setting, input, arena) : NULL,
+                       .stdin_offset = (off_t)spec->stdin_offset,
                        .fds = {-1, -1, -1},
                        .started = started,
                        .journal = &task->outbox->journal};

@@ -61,6 +61,8 @@ static _Noreturn __attribute__((noinline)) void become_program(const tf_launch *
     sigprocmask(SIG_SETMASK, &none, NULL);
     if (launch->stdin_path && !open_input(launch->stdin_path))
         give_up(TF_STEP_STDIN);
+    if (launch->stdin_offset && lseek(STDIN_FILENO, launch->stdin_offset, SEEK_SET) < 0)
+        give_up(TF_STEP_STDIN);
     if (chdir(launch->cwd) != 0)
         give_up(TF_STEP_DIRECTORY);
     const tf_setting *setting = launch->setting;

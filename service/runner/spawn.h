@@ -13,7 +13,8 @@ typedef struct tf_launch {
     char **envp;
     const char *cwd;
     const char *stdin_path; /* or NULL */
-    int fds[3];             /* -1 leaves the input empty */
+    off_t stdin_offset;
+    int fds[3]; /* -1 leaves the input empty */
     /* If not NULL, it gets the pid and the time and is written to `journal` before the exec. */
     Tf__Started *started;
     tf_journal *journal;

@@ -120,7 +120,8 @@ void tf_store_each_live_task(tf_store *store, void (*visit)(const tf_task_row *r
     tf_arena_free(&arena);
 }
 
-/* Each takes the id to go on from, a limit, what narrows it, and the record to go on from. */
+/* Each takes the id to go on from, a limit, what narrows it, and the records to go on from and to
+ * end at. */
 static const char *scan_query(const tf_task_scan *scan, tf_sql_value *narrowing)
 {
 #define BOTH_WAYS(select)                                                                          \
@@ -132,7 +133,8 @@ static const char *scan_query(const tf_task_scan *scan, tf_sql_value *narrowing)
                                   " AND (record, task) < (?4, ?1)"
                                   " ORDER BY record DESC, task DESC LIMIT ?2"
                                 : "SELECT task, record FROM member WHERE batch = ?3"
-                                  " AND (record, task) > (?4, ?1) ORDER BY record, task LIMIT ?2";
+                                  " AND (record, task) > (?4, ?1) AND record <= ?5"
+                                  " ORDER BY record, task LIMIT ?2";
     }
     if (scan->unfinished)
         return "SELECT id, 0 FROM task WHERE state = 1 AND id < ?1 UNION ALL"
@@ -153,7 +155,8 @@ bool tf_store_scan_tasks(tf_store *store, tf_task_scan *scan, uint32_t limit, tf
 {
     const bool from_end = scan->descending && !scan->past_id && !scan->past_record;
     tf_sql_value values[] = {SQL_INT(from_end ? INT64_MAX : scan->past_id), SQL_INT(limit),
-                             SQL_INT(0), SQL_INT(from_end ? INT64_MAX : scan->past_record)};
+                             SQL_INT(0), SQL_INT(from_end ? INT64_MAX : scan->past_record),
+                             SQL_INT(scan->last_record ? scan->last_record : INT64_MAX)};
     const char *query = scan_query(scan, &values[2]);
     /* SQLite ignores a value that the statement has no place for. */
     sqlite3_stmt *rows = tf_sql_query(store, query, values, TF_COUNT(values));

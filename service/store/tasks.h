@@ -62,6 +62,7 @@ typedef struct tf_task_scan {
     bool descending;
     uint64_t past_id; /* the place to go on from, which each page moves; 0 at first */
     uint64_t past_record;
+    uint64_t last_record; /* where an ascending scan of a batch ends; 0 for its end */
 } tf_task_scan;
 
 /* Adds the next page's ids to `ids`. False if it was the last. */
