@@ -3,9 +3,10 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
 list(REMOVE_ITEM sources main.c man/generate.c)
 add_library(tf_cli STATIC ${sources})
-target_include_directories(tf_cli PUBLIC . PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(tf_cli PUBLIC .)
 target_link_libraries(tf_cli PUBLIC taskforge_static PkgConfig::JANSSON Threads::Threads)
 
+include(embed.cmake)
 file(GLOB parts CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(part ${parts})
     cmake_path(GET part PARENT_PATH folder)
@@ -17,12 +18,7 @@ target_link_libraries(tf-cli PRIVATE tf_cli taskforge_static)
 tf_link_archives(tf-cli jansson protobuf-c mbedtls mbedx509 mbedcrypto)
 
 # `tf-cli completion` prints the same scripts that are installed.
-foreach(script tf-cli.bash _tf-cli tf-cli.fish)
-    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS shell/${script})
-    file(READ shell/${script} hex HEX)
-    string(REGEX REPLACE ".." "0x\\0," bytes ${hex})
-    file(CONFIGURE OUTPUT ${script}.inc CONTENT "${bytes}0")
-endforeach()
+tf_embed(tf_cli shell/tf-cli.bash shell/_tf-cli shell/tf-cli.fish)
 install(FILES shell/tf-cli.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
         RENAME tf-cli)
 install(FILES shell/_tf-cli DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions)

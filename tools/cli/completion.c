@@ -8,13 +8,13 @@
 /* The build turns the files in shell/ into these lists of bytes. */
 static const char bash_script[] = {
 #include "tf-cli.bash.inc"
-};
+    0};
 static const char zsh_script[] = {
 #include "_tf-cli.inc"
-};
+    0};
 static const char fish_script[] = {
 #include "tf-cli.fish.inc"
-};
+    0};
 
 const char *const cli_shells[] = {"bash", "zsh", "fish", NULL};
 static const char *const scripts[] = {bash_script, zsh_script, fish_script};
