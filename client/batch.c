@@ -171,9 +171,23 @@ tf_status tf_batch_get(tf_client *client, uint64_t id, tf_batch *batch)
     return take_batch(&rpc, tf_rpc_call(&rpc, "Await", &request), batch);
 }
 
-tf_status tf_batch_wait(tf_client *client, uint64_t id, int64_t timeout_ms, tf_batch *batch)
+static tf_status await_batch(tf_client *client, Tf__AwaitRequest request, int64_t timeout_ms,
+                             tf_batch *batch)
 {
-    Tf__AwaitRequest request = request_about(id);
     tf_rpc rpc = {.client = client, .engage = true, .deadline_us = tf_deadline_of(timeout_ms)};
     return take_batch(&rpc, tf_await(&rpc, &request), batch);
+}
+
+tf_status tf_batch_wait(tf_client *client, uint64_t id, int64_t timeout_ms, tf_batch *batch)
+{
+    return await_batch(client, request_about(id), timeout_ms, batch);
+}
+
+tf_status tf_batch_wait_records(tf_client *client, uint64_t id, uint64_t records,
+                                int64_t timeout_ms, tf_batch *batch)
+{
+    Tf__AwaitRequest request = request_about(id);
+    request.condition = TF__AWAIT_REQUEST__CONDITION__RECORDS;
+    request.records = records;
+    return await_batch(client, request, timeout_ms, batch);
 }

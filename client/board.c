@@ -149,6 +149,32 @@ void tf_board_settle(tf_future *future, const Tf__Task *task)
     }
 }
 
+static bool is_left_to_events(const tf_future *future)
+{
+    return tf_watcher_hears(future->client) &&
+           future->known_tick >= future->client->board.break_tick;
+}
+
+static bool is_unasked(const tf_future *future)
+{
+    return future && !future->doubtful && !is_left_to_events(future);
+}
+
+/* A program that waits for its futures in turn would otherwise pay a request for each. */
+static void doubt_with_neighbours(tf_board *board, tf_future *future)
+{
+    enum { EACH_WAY = 2000 };
+    if (future->doubtful)
+        return;
+    doubt(board, future);
+    tf_future *next = future->hh.next;
+    for (size_t i = 0; i < EACH_WAY && is_unasked(next); i++, next = next->hh.next)
+        doubt(board, next);
+    next = future->hh.prev;
+    for (size_t i = 0; i < EACH_WAY && is_unasked(next); i++, next = next->hh.prev)
+        doubt(board, next);
+}
+
 /* Returns whether the watcher has to ask about a future that has just become wanted or posted. */
 static bool review(tf_future *future)
 {
@@ -160,10 +186,9 @@ static bool review(tf_future *future)
         future->wanted = true;
         board->wanted_count++;
     }
-    if (!future->posted ||
-        (tf_watcher_hears(future->client) && future->known_tick >= board->break_tick))
+    if (!future->posted || is_left_to_events(future))
         return false;
-    doubt(board, future);
+    doubt_with_neighbours(board, future);
     return true;
 }
 

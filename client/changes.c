@@ -39,6 +39,8 @@ static tf_status run_selection(tf_client *client, const tf_selection *selection,
         return tf_fail_missing("the selection");
     if (selection->all ? selection->count > 0 : selection->queue != NULL)
         return tf_fail(TF_INVALID, "a selection has either refs, or `all` and perhaps a queue");
+    if ((status = tf_wire_check_queue(selection->queue)) != TF_OK)
+        return status;
     Tf__Selection part = TF__SELECTION__INIT;
     if (selection->all) {
         part.all = true;

@@ -96,7 +96,7 @@ tf_status tf_connect(const tf_client_options *options, tf_client **client)
     tf_status status = tf_endpoint_init(&made->endpoint, &chosen);
     if (status == TF_OK)
         status = tf_channel_open(&made->calls);
-    if (status == TF_OK)
+    if (status == TF_OK && !chosen.lazy)
         status = connect_first(made);
     if (status == TF_OK)
         *client = made;

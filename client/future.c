@@ -135,12 +135,19 @@ tf_status tf_future_wait(tf_future *future, int64_t timeout_ms, const tf_result 
     return status;
 }
 
+/* A future that ended with an error has no time, and must not hide a task that has a result. */
+static int64_t end_of(const tf_future *future)
+{
+    if (!future->resolved)
+        return TF_NEVER;
+    return future->status == TF_OK ? future->result.finished_at_us : TF_NEVER - 1;
+}
+
 static size_t first_to_end(tf_future *const *futures, size_t count)
 {
-    size_t first = count;
-    for (size_t i = 0; i < count; i++)
-        if (futures[i]->resolved && (first == count || futures[i]->result.finished_at_us <
-                                                           futures[first]->result.finished_at_us))
+    size_t first = 0;
+    for (size_t i = 1; i < count; i++)
+        if (end_of(futures[i]) < end_of(futures[first]))
             first = i;
     return first;
 }

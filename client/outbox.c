@@ -54,19 +54,18 @@ static void *sender_main(void *argument)
 static tf_status add(tf_client *client, const tf_task_spec *spec, tf_future **future)
 {
     tf_outbox *outbox = &client->outbox;
-    const tf_spec_place alone = {0};
     tf_parcel *parcel = outbox->unsent ? outbox->unsent->prev : NULL;
     bool added = false;
-    if (parcel && parcel->batch == spec->batch && tf_parcel_is_current(parcel)) {
+    if (parcel) {
         const size_t size = parcel->size;
-        const tf_status status = tf_parcel_add(parcel, spec, alone, future, &added);
+        const tf_status status = tf_parcel_add_later(parcel, spec, future, &added);
         outbox->unsent_bytes += parcel->size - size;
         if (status != TF_OK || added)
             return status;
     }
     tf_status status = tf_parcel_new(client, spec->batch, &parcel);
     if (status == TF_OK)
-        status = tf_parcel_add(parcel, spec, alone, future, &added);
+        status = tf_parcel_add(parcel, spec, (tf_spec_place){0}, future, &added);
     if (status != TF_OK) {
         tf_parcel_free(parcel);
         return status;

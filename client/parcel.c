@@ -1,8 +1,7 @@
 /* Packed messages of one type add up to one message when they are joined, so each task is packed
- * as a request of its own, behind one that holds the context. */
+ * as a request of its own, with its context if that is new, behind one that holds the first. */
 #include "parcel.h"
 
-#include <errno.h>
 #include <unistd.h>
 
 #include "rpc.h"
@@ -31,20 +30,37 @@ static bool append(tf_parcel *parcel, const Tf__SubmitRequest *part, size_t size
     return true;
 }
 
-static tf_status pack_context(tf_parcel *parcel)
+static tf_status take_setting(const tf_client *client, tf_arena *arena, tf_parcel_setting *setting)
 {
     char cwd[PATH_MAX];
-    parcel->homeless = parcel->client->endpoint.home && !getcwd(cwd, sizeof cwd);
-    const tf_status status = tf_wire_context(&parcel->context_arena, parcel->client,
-                                             parcel->homeless ? "/" : cwd, &parcel->context);
+    setting->homeless = client->endpoint.home && !getcwd(cwd, sizeof cwd);
+    return tf_wire_context(arena, client, setting->homeless ? "/" : cwd, &setting->context);
+}
+
+static bool same_setting(tf_parcel_setting one, tf_parcel_setting other)
+{
+    const Tf__Context *a = one.context;
+    const Tf__Context *b = other.context;
+    if (a == b)
+        return true;
+    bool same = one.homeless == other.homeless && a->umask == b->umask &&
+                tf_bytes_equal(a->cwd, b->cwd) && tf_bytes_equal(a->env, b->env);
+    for (size_t i = 0; same && i < a->n_limits; i++)
+        same = a->limits[i]->soft == b->limits[i]->soft && a->limits[i]->hard == b->limits[i]->hard;
+    return same;
+}
+
+static tf_status pack_head(tf_parcel *parcel)
+{
+    const tf_status status = take_setting(parcel->client, &parcel->setting_arena, &parcel->setting);
     if (status != TF_OK)
         return status;
     Tf__SubmitRequest head = TF__SUBMIT_REQUEST__INIT;
-    head.context = parcel->context;
+    head.context = parcel->setting.context;
     head.batch = parcel->batch;
-    head.parent = tf_wire_parent(parcel->client);
-    parcel->context_size = tf__submit_request__get_packed_size(&head);
-    return append(parcel, &head, parcel->context_size) ? TF_OK : tf_fail_memory();
+    head.parent = parcel->parent;
+    parcel->head_size = tf__submit_request__get_packed_size(&head);
+    return append(parcel, &head, parcel->head_size) ? TF_OK : tf_fail_memory();
 }
 
 tf_status tf_parcel_new(tf_client *client, uint64_t batch, tf_parcel **parcel)
@@ -52,8 +68,8 @@ tf_status tf_parcel_new(tf_client *client, uint64_t batch, tf_parcel **parcel)
     *parcel = malloc(sizeof **parcel);
     if (!*parcel)
         return tf_fail_memory();
-    **parcel = (tf_parcel){.client = client, .batch = batch};
-    const tf_status status = pack_context(*parcel);
+    **parcel = (tf_parcel){.client = client, .batch = batch, .parent = tf_wire_parent(client)};
+    const tf_status status = pack_head(*parcel);
     if (status != TF_OK) {
         tf_parcel_free(*parcel);
         *parcel = NULL;
@@ -67,31 +83,11 @@ void tf_parcel_free(tf_parcel *parcel)
         return;
     for (size_t i = 0; i < parcel->count; i++)
         tf_future_unref(parcel->entries[i].future);
-    tf_arena_free(&parcel->context_arena);
+    tf_arena_free(&parcel->setting_arena);
     tf_arena_free(&parcel->scratch);
     free(parcel->entries);
     free(parcel->packed);
     free(parcel);
-}
-
-bool tf_parcel_is_current(const tf_parcel *parcel)
-{
-    const Tf__Context *context = parcel->context;
-    if (!context)
-        return true;
-    char cwd[PATH_MAX];
-    if (!getcwd(cwd, sizeof cwd)
-            ? !parcel->homeless
-            : parcel->homeless || !tf_bytes_equal(context->cwd, tf_bytes_of_text(cwd)))
-        return false;
-    const char *kept = (const char *)context->env.data;
-    const char *end = kept + context->env.len;
-    for (char **entry = environ; entry && *entry; entry++) {
-        if (kept == end || strcmp(kept, *entry) != 0)
-            return false;
-        kept += strlen(kept) + 1;
-    }
-    return kept == end;
 }
 
 static tf_status add_entry(tf_parcel *parcel, const Tf__SubmitRequest *part, size_t size,
@@ -115,33 +111,67 @@ static tf_status add_entry(tf_parcel *parcel, const Tf__SubmitRequest *part, siz
     return TF_OK;
 }
 
-tf_status tf_parcel_add(tf_parcel *parcel, const tf_task_spec *spec, tf_spec_place place,
-                        tf_future **future, bool *added)
+/* Keeps the setting in the scratch arena, as that of the latest task. */
+static void keep_setting(tf_parcel *parcel, tf_parcel_setting setting)
 {
-    *added = false;
-    if (parcel->count == MOST_TASKS)
-        return TF_OK;
-    if (parcel->homeless && tf_spec_needs_directory(spec))
+    const tf_arena spare = parcel->setting_arena;
+    parcel->setting_arena = parcel->scratch;
+    parcel->scratch = spare;
+    parcel->setting = setting;
+    parcel->more_contexts++;
+}
+
+static tf_status add_task(tf_parcel *parcel, tf_parcel_setting setting, const tf_task_spec *spec,
+                          tf_spec_place place, tf_future **future, bool *added)
+{
+    if (setting.homeless && tf_spec_needs_directory(spec))
         return tf_fail(TF_INVALID, "the current directory has been removed or its path is too "
                                    "long; change to another, or give the task an absolute one");
     Tf__TaskSpec wire;
     Tf__TaskSpec *tasks = &wire;
-    tf_arena_reset(&parcel->scratch);
     tf_status status = tf_spec_to_wire(&parcel->scratch, spec, place, &wire);
     if (status != TF_OK)
         return status;
+    const bool changed = !same_setting(setting, parcel->setting);
+    wire.context = parcel->more_contexts + changed;
     Tf__SubmitRequest part = TF__SUBMIT_REQUEST__INIT;
     part.n_tasks = 1;
     part.tasks = &tasks;
+    part.n_more_contexts = changed;
+    part.more_contexts = &setting.context;
     const size_t size = tf__submit_request__get_packed_size(&part);
-    if (parcel->context_size + size > TF_MAX_REQUEST_BYTES - ENVELOPE_BYTES)
-        return tf_fail(TF_LIMIT, "a task of %zu bytes is past the limit of %zu MiB for a request",
-                       parcel->context_size + size, TF_MAX_REQUEST_BYTES / TF_MIB);
-    if (parcel->count && parcel->size - parcel->context_size + size > MOST_TASK_BYTES)
+    if (parcel->count == MOST_TASKS ||
+        (parcel->count && parcel->size - parcel->head_size + size > MOST_TASK_BYTES))
         return TF_OK;
+    if (parcel->head_size + size > TF_MAX_REQUEST_BYTES - ENVELOPE_BYTES)
+        return tf_fail(TF_LIMIT, "a task of %zu bytes is past the limit of %zu MiB for a request",
+                       parcel->head_size + size, TF_MAX_REQUEST_BYTES / TF_MIB);
     status = add_entry(parcel, &part, size, future);
     *added = status == TF_OK;
+    if (*added && changed)
+        keep_setting(parcel, setting);
     return status;
+}
+
+tf_status tf_parcel_add(tf_parcel *parcel, const tf_task_spec *spec, tf_spec_place place,
+                        tf_future **future, bool *added)
+{
+    *added = false;
+    tf_arena_reset(&parcel->scratch);
+    return add_task(parcel, parcel->setting, spec, place, future, added);
+}
+
+tf_status tf_parcel_add_later(tf_parcel *parcel, const tf_task_spec *spec, tf_future **future,
+                              bool *added)
+{
+    *added = false;
+    if (spec->batch != parcel->batch || tf_wire_parent(parcel->client) != parcel->parent)
+        return TF_OK;
+    tf_arena_reset(&parcel->scratch);
+    tf_parcel_setting now;
+    const tf_status status = take_setting(parcel->client, &parcel->scratch, &now);
+    return status == TF_OK ? add_task(parcel, now, spec, (tf_spec_place){0}, future, added)
+                           : status;
 }
 
 void tf_parcel_refuse(tf_parcel *parcel, tf_status status)

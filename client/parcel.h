@@ -1,4 +1,4 @@
-/* One Submit request in the making: a context, and tasks that are packed as they are added. It is
+/* One Submit request in the making: tasks and their contexts, packed as they are added. It is
  * kept small enough that its first tasks start early and the server's other clients are not held
  * up. One thread at a time, without the client's lock. */
 #ifndef TF_PARCEL_H
@@ -13,18 +13,25 @@ typedef struct tf_parcel_entry {
     tf_status status;
 } tf_parcel_entry;
 
+/* What the process was like when it submitted. */
+typedef struct tf_parcel_setting {
+    Tf__Context *context; /* NULL for a remote server */
+    bool homeless;        /* its directory had been removed */
+} tf_parcel_setting;
+
 typedef struct tf_parcel {
     struct tf_parcel *prev, *next;
     tf_client *client;
     uint64_t batch;
-    tf_arena context_arena;
-    Tf__Context *context; /* NULL for a remote server */
-    bool homeless;        /* the process's directory has been removed */
+    uint64_t parent;
+    tf_parcel_setting setting; /* of the latest task */
+    tf_arena setting_arena;
+    uint32_t more_contexts; /* how many follow the first */
     tf_arena scratch;
     uint8_t *packed;
     size_t size;
     size_t capacity;
-    size_t context_size;
+    size_t head_size;
     tf_parcel_entry *entries;
     size_t count;
     size_t entry_capacity;
@@ -34,13 +41,14 @@ typedef struct tf_parcel {
 tf_status tf_parcel_new(tf_client *client, uint64_t batch, tf_parcel **parcel);
 void tf_parcel_free(tf_parcel *parcel);
 
-/* Whether this process still has the directory and environment that the parcel took down. */
-bool tf_parcel_is_current(const tf_parcel *parcel);
-
 /* On TF_OK, *added is false if the task needs another parcel; an empty one takes any task. If it
  * was added and `future` is not NULL, the caller owns *future. */
 tf_status tf_parcel_add(tf_parcel *parcel, const tf_task_spec *spec, tf_spec_place place,
                         tf_future **future, bool *added);
+
+/* The same for a task of a later call, for which the context is taken down again. */
+tf_status tf_parcel_add_later(tf_parcel *parcel, const tf_task_spec *spec, tf_future **future,
+                              bool *added);
 
 /* Fills in the entries and their futures, and keeps the first refusal. Returns TF_OK, or the status
  * for tasks that were to follow and should now not be sent. */

@@ -58,11 +58,11 @@ tf_status tf_queue_set(tf_client *client, const char *name, const tf_queue_optio
     return tf_rpc_end(&rpc, status == TF_OK ? send_change(&rpc, &request) : status);
 }
 
-/* On the wire an empty name means every queue, which an unset variable must not reach. */
 static tf_status switch_queue(tf_client *client, const char *name, Tf__SetQueueRequest *request)
 {
-    if (name && !*name)
-        return tf_fail(TF_INVALID, "a queue's name must not be empty");
+    const tf_status status = tf_wire_check_queue(name);
+    if (status != TF_OK)
+        return status;
     request->name = tf_wire_name(name);
     tf_rpc rpc = {.client = client, .changes = true};
     return tf_rpc_end(&rpc, send_change(&rpc, request));

@@ -93,6 +93,7 @@ tf_status tf_spec_to_wire(tf_arena *arena, const tf_task_spec *spec, tf_spec_pla
     wire->env = tf_wire_from_list(arena, spec->env, wire->n_env);
     wire->clean_env = spec->clean_env;
     wire->stdin_path = tf_bytes_of_text(spec->stdin_path);
+    wire->stdin_offset = spec->stdin_offset;
     wire->stdin_data = tf_bytes_of(spec->stdin_data, spec->stdin_size);
     wire->merge_output = spec->merge_output;
     wire->shell = spec->shell;

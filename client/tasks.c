@@ -35,16 +35,36 @@ void tf_task_free(tf_task *task)
     tf_arena_free(&arena);
 }
 
+static tf_status visit_task(tf_rpc *rpc, const Tf__Task *wire, tf_task_visitor *visit, void *user)
+{
+    tf_task task;
+    const tf_status status = tf_wire_to_task(&rpc->arena, wire, &task);
+    return status == TF_OK && !visit(&task, user) ? tf_fail_stopped() : status;
+}
+
+tf_status tf_task_get_many(tf_client *client, const tf_ref *refs, size_t count,
+                           tf_task_visitor *visit, void *user)
+{
+    if (!visit || (count && !refs))
+        return tf_fail_missing("the refs and the visitor");
+    tf_status status = tf_client_check(client);
+    tf_rpc rpc = {.client = client};
+    for (size_t done = 0; status == TF_OK && done < count;) {
+        const Tf__GetResponse *page = NULL;
+        status = tf_lookup(&rpc, refs + done, count - done, TF__GET_REQUEST__DETAIL__FULL, &page);
+        for (size_t i = 0; status == TF_OK && i < page->n_tasks; i++, done++)
+            status = page->tasks[i]->id ? visit_task(&rpc, page->tasks[i], visit, user)
+                                        : tf_fail_unknown(refs[done]);
+    }
+    return tf_rpc_end(&rpc, status);
+}
+
 static tf_status visit_page(tf_rpc *rpc, uint64_t *left, tf_task_visitor *visit, void *user)
 {
     const Tf__ListResponse *page = rpc->reply;
     tf_status status = TF_OK;
-    for (size_t i = 0; status == TF_OK && *left && i < page->n_tasks; i++, --*left) {
-        tf_task task;
-        status = tf_wire_to_task(&rpc->arena, page->tasks[i], &task);
-        if (status == TF_OK && !visit(&task, user))
-            status = tf_fail_stopped();
-    }
+    for (size_t i = 0; status == TF_OK && *left && i < page->n_tasks; i++, --*left)
+        status = visit_task(rpc, page->tasks[i], visit, user);
     return status;
 }
 
@@ -58,6 +78,8 @@ tf_status tf_list(tf_client *client, const tf_list_options *options, tf_task_vis
     request.state = (Tf__Result__State)chosen.state;
     request.queue = tf_wire_name(chosen.queue);
     request.batch = chosen.batch;
+    request.after_record = chosen.after_record;
+    request.last_record = chosen.last_record;
     request.newest_first = chosen.newest_first;
     tf_rpc rpc = {.client = client};
     uint64_t left = chosen.limit ? chosen.limit : UINT64_MAX;

@@ -40,6 +40,7 @@ static tf_status ask(tf_rpc *rpc, const tf_ref *refs, size_t count, size_t *aske
 {
     tf_client *client = rpc->client;
     const Tf__GetResponse *page = NULL;
+    const uint64_t sent_tick = client->board.tick;
     tf_client_unlock(client);
     const tf_status status = tf_lookup(rpc, refs, count, TF__GET_REQUEST__DETAIL__RESULT, &page);
     tf_client_lock(client);
@@ -47,9 +48,11 @@ static tf_status ask(tf_rpc *rpc, const tf_ref *refs, size_t count, size_t *aske
         return status;
     for (size_t i = 0; i < page->n_tasks; i++) {
         tf_future *future = tf_board_find(&client->board, refs[i].id);
-        if (future)
-            tf_board_settle(future, page->tasks[i]);
-        if (future && rpc->on_hold && *held == rpc->instance)
+        if (!future)
+            continue;
+        future->known_tick = rpc->on_hold ? 0 : sent_tick;
+        tf_board_settle(future, page->tasks[i]);
+        if (rpc->on_hold && *held == rpc->instance)
             tf_board_end(future, TF_ON_HOLD, tf_hold_message);
     }
     *asked += page->n_tasks;

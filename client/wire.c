@@ -38,6 +38,11 @@ tf_bytes *tf_wire_from_list(tf_arena *arena, const char *const *list, size_t cou
     return wire;
 }
 
+tf_status tf_wire_check_queue(const char *name)
+{
+    return name && !*name ? tf_fail(TF_INVALID, "a queue's name must not be empty") : TF_OK;
+}
+
 tf_status tf_wire_from_key(const char *key, tf_bytes *wire)
 {
     *wire = tf_bytes_of_text(key);

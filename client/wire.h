@@ -23,6 +23,9 @@ static inline char *tf_wire_name(const char *name)
     return (char *)(name ? name : protobuf_c_empty_string);
 }
 
+/* On the wire an empty name means every queue, which an unset variable must not reach. */
+tf_status tf_wire_check_queue(const char *name);
+
 tf_bytes *tf_wire_from_list(tf_arena *arena, const char *const *list, size_t count);
 tf_status tf_wire_from_key(const char *key, tf_bytes *wire);
 tf_status tf_wire_from_ref(tf_ref ref, Tf__Ref *wire);

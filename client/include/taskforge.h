@@ -65,6 +65,7 @@ typedef struct tf_client_options {
     const char *tls;            /* the credentials for `server`; default: TASKFORGE_TLS */
     const char *server_program; /* default: tf-server, beside this program or library or on PATH */
     bool no_start;              /* never start a local server */
+    bool lazy;                  /* leave connecting to the first call that needs the server */
     uint32_t call_timeout_ms;   /* also how long a server may be out of reach; default 30 s */
     /* Receives remarks for the user, such as a limit that was clamped, on any thread. It must not
      * use the client. */
@@ -115,6 +116,7 @@ typedef struct tf_task_spec {
     const char *const *env; /* NAME=VALUE; ends with NULL */
     bool clean_env;
     const char *stdin_path; /* opened when the task starts */
+    uint64_t stdin_offset;  /* where in that file to start */
     const void *stdin_data;
     size_t stdin_size;
     bool merge_output;
@@ -195,7 +197,7 @@ typedef struct tf_task {
     uint32_t retries;
     int64_t submitted_at_us;
     const char *waiting_for;
-    const tf_result *earlier; /* attempts before the last; from tf_task_get() only */
+    const tf_result *earlier; /* attempts before the last; not from lists and subscriptions */
     size_t earlier_count;
 } tf_task;
 
@@ -215,9 +217,7 @@ tf_status tf_submit_many(tf_client *client, const tf_task_spec *specs, size_t co
                          tf_future **futures, tf_status *statuses);
 
 /* Returns before the task is stored. Tasks submitted this way keep their order and share requests.
- * A refusal resolves the future with that status. Waits only while much is still unsent.
- * The directory and environment are those of this call, but the umask and limits are read once for
- * a request: call tf_flush() before changing them. */
+ * A refusal resolves the future with that status. Waits only while much is still unsent. */
 tf_status tf_submit_async(tf_client *client, const tf_task_spec *spec, tf_future **future);
 
 /* Waits until every earlier tf_submit_async() has its answer. Returns the first refusal since the
@@ -252,7 +252,8 @@ uint64_t tf_future_id(const tf_future *future);
 tf_status tf_future_wait(tf_future *future, int64_t timeout_ms, const tf_result **result);
 
 /* TF_OK once all are resolved, or one is; tf_future_wait() then tells how. Of several that are
- * resolved, *index is the one that ended first. The futures belong to one client. */
+ * resolved, *index is the one that ended first, and one with a result before one with an error. The
+ * futures belong to one client. */
 tf_status tf_future_wait_all(tf_future *const *futures, size_t count, int64_t timeout_ms);
 tf_status tf_future_wait_any(tf_future *const *futures, size_t count, int64_t timeout_ms,
                              size_t *index);
@@ -274,10 +275,16 @@ typedef bool tf_task_visitor(const tf_task *task, void *user);
 tf_status tf_task_get(tf_client *client, tf_ref ref, tf_task **task);
 void tf_task_free(tf_task *task);
 
+/* Visits many tasks or keys in order, in few requests. Ends at the first that is unknown. */
+tf_status tf_task_get_many(tf_client *client, const tf_ref *refs, size_t count,
+                           tf_task_visitor *visit, void *user);
+
 typedef struct tf_list_options {
     tf_state state;
     const char *queue;
-    uint64_t batch; /* in order of record, with the tasks that it joined by key */
+    uint64_t batch;        /* in order of record, with the tasks that it joined by key */
+    uint64_t after_record; /* these two narrow a batch that is listed oldest first */
+    uint64_t last_record;
     uint64_t limit;
     bool newest_first;
 } tf_list_options;
@@ -439,6 +446,9 @@ tf_status tf_batch_abandon(tf_client *client, uint64_t id);
 tf_status tf_batch_get(tf_client *client, uint64_t id, tf_batch *batch);
 /* Until it is no longer open and its tasks have ended. */
 tf_status tf_batch_wait(tf_client *client, uint64_t id, int64_t timeout_ms, tf_batch *batch);
+/* Until it has more than `records` records, or is no longer open. */
+tf_status tf_batch_wait_records(tf_client *client, uint64_t id, uint64_t records,
+                                int64_t timeout_ms, tf_batch *batch);
 
 /* ---- Queues and resources ---- */
 

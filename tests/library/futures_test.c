@@ -288,6 +288,17 @@ TEST(threads_that_share_a_client_each_get_their_own_results)
     assert_int_equal(stats_now()->seq, THREADS * 40);
 }
 
+TEST(wait_any_prefers_a_result_to_an_error)
+{
+    tf_future **futures = futures_for(2);
+    assert_ok(tf_submit_async(client(), SPEC(.argv = ARGV("true"), .queue = "nowhere"), futures));
+    assert_ok(tf_submit(client(), TRUE_SPEC, &futures[1]));
+    assert_ok(tf_future_wait_all(futures, 2, PATIENCE_MS));
+    size_t index = 0;
+    assert_ok(tf_future_wait_any(futures, 2, 0, &index));
+    assert_int_equal(index, 1);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -304,6 +315,7 @@ int main(int argc, char **argv)
         CASE(a_future_whose_task_was_pruned_ends_with_an_error),
         CASE(a_future_opened_on_a_pruned_key_has_the_state_of_the_key),
         CASE(threads_that_share_a_client_each_get_their_own_results),
+        CASE(wait_any_prefers_a_result_to_an_error),
     };
     return RUN_TESTS(tests, argc, argv);
 }

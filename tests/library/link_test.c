@@ -3,6 +3,7 @@
 #include "relay.h"
 
 #include <signal.h>
+#include <stdlib.h>
 
 static relay *relay_to_server(uint32_t call_timeout_ms)
 {
@@ -189,6 +190,79 @@ TEST(an_idle_client_claims_its_batch_on_a_new_connection)
     assert_status(tf_batch_wait(client(), batch.id, 1500, &batch), TF_TIMED_OUT);
 }
 
+TEST(waiting_for_futures_in_turn_takes_one_request_for_many)
+{
+    enum { TASKS = 300 };
+    relay *link = relay_to_server(0);
+    paused_queue("q", TASKS);
+    tf_future **futures = futures_for(TASKS);
+    const tf_task_spec *specs = copies_of(SPEC(.argv = ARGV("true"), .queue = "q"), TASKS);
+    assert_ok(tf_submit_many(link->client, specs, TASKS, futures, NULL));
+    assert_ok(tf_cancel(client(), &(tf_selection){.all = true}, NULL, NULL));
+    const int requests = link->requests;
+    for (size_t i = 0; i < TASKS; i++)
+        assert_ends(futures[(i + TASKS / 2) % TASKS], TF_CANCELLED, TF_REASON_CANCEL);
+    assert_int_equal(link->requests, requests + 1);
+}
+
+static bool add_id(const tf_task *task, void *ids)
+{
+    *(const char **)ids = text("%s%d", *(const char **)ids, (int)task->id);
+    return true;
+}
+
+TEST(many_tasks_are_got_in_one_request_up_to_an_unknown_one)
+{
+    relay *link = relay_to_server(0);
+    submit_spec(TRUE_SPEC);
+    SUBMIT(.argv = ARGV("true"), .key = "k");
+    const tf_ref refs[] = {{.kind = TF_REF_KEY, .key = "k"}, {.id = 1}, {.id = 9}, {.id = 2}};
+    const char *ids = "";
+    assert_status(tf_task_get_many(link->client, refs, COUNT_OF(refs), add_id, (void *)&ids),
+                  TF_NOT_FOUND);
+    assert_string_equal(ids, "21");
+    assert_int_equal(link->requests, 1);
+}
+
+TEST(shutdown_tells_a_server_that_is_frozen_from_none)
+{
+    const tf_client_options options = {.lazy = true, .call_timeout_ms = 200};
+    assert_ok(tf_shutdown(client_with(&options), NULL, PATIENCE_MS));
+    assert_false(file_exists(test_home()));
+    job *server = server_start("");
+    job_signal(server, SIGSTOP);
+    const tf_status status = tf_shutdown(client_with(&options), NULL, PATIENCE_MS);
+    job_signal(server, SIGCONT);
+    assert_int_not_equal(status, TF_OK);
+}
+
+TEST(tasks_with_different_environments_share_a_request)
+{
+    enum { TASKS = 20 };
+    relay *link = relay_to_server(0);
+    link->delay_replies = true;
+    assert_ok(tf_submit_async(link->client, TRUE_SPEC, NULL));
+    WAIT_UNTIL(link->replies == 1);
+    tf_future **futures = futures_for(TASKS);
+    const tf_task_spec *spec = SPEC(.argv = ARGV("printenv", "TF_TEST_VALUE"));
+    static char entry[] = "TF_TEST_VALUE=0";
+    putenv(entry);
+    for (int i = 0; i < TASKS; i++) {
+        entry[sizeof entry - 2] = (char)('0' + i / 2 % 3);
+        assert_status(tf_submit_async(link->client, SPEC(.argv = NULL), NULL), TF_INVALID);
+        assert_ok(tf_submit_async(link->client, spec, &futures[i]));
+    }
+    link->delay_replies = false;
+    assert_ok(tf_flush(link->client, PATIENCE_MS));
+    assert_int_equal(link->requests, 2);
+    for (int i = 0; i < TASKS; i++) {
+        assert_succeeds(futures[i]);
+        assert_string_equal(task_output(tf_future_id(futures[i]), TF_STDOUT),
+                            text("%d\n", i / 2 % 3));
+    }
+    unsetenv("TF_TEST_VALUE");
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -205,6 +279,10 @@ int main(int argc, char **argv)
         CASE(a_frozen_server_does_not_hold_up_connecting),
         CASE(an_idle_client_keeps_its_batch_across_a_crash),
         CASE(an_idle_client_claims_its_batch_on_a_new_connection),
+        CASE(waiting_for_futures_in_turn_takes_one_request_for_many),
+        CASE(many_tasks_are_got_in_one_request_up_to_an_unknown_one),
+        CASE(shutdown_tells_a_server_that_is_frozen_from_none),
+        CASE(tasks_with_different_environments_share_a_request),
     };
     return RUN_TESTS(tests, argc, argv);
 }

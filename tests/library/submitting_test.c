@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "bounds.h"
@@ -211,6 +213,36 @@ TEST(a_key_that_has_succeeded_resolves_with_the_answer)
     assert_int_equal(result->stdout_bytes, 5);
 }
 
+TEST(each_gets_the_umask_and_limits_of_its_own_call)
+{
+    enum { TASKS = 24 };
+    tf_future **futures = futures_for(TASKS);
+    struct rlimit before;
+    assert_int_equal(getrlimit(RLIMIT_NOFILE, &before), 0);
+    const tf_task_spec *spec = SPEC(.argv = ARGV("sh", "-c", "umask; ulimit -n"));
+    client();
+    const mode_t mask = umask(0);
+    for (unsigned i = 0; i < TASKS; i++) {
+        umask(i / 4);
+        assert_int_equal(setrlimit(RLIMIT_NOFILE, &(struct rlimit){200 + i / 3, before.rlim_max}),
+                         0);
+        assert_ok(tf_submit_async(client(), spec, &futures[i]));
+    }
+    umask(mask);
+    assert_int_equal(setrlimit(RLIMIT_NOFILE, &before), 0);
+    for (unsigned i = 0; i < TASKS; i++)
+        assert_string_equal(output_of(futures[i]), text("%04o\n%u\n", i / 4, 200 + i / 3));
+}
+
+TEST(an_empty_queue_name_does_not_select_every_queue)
+{
+    paused_queue("q", 1);
+    SUBMIT(.argv = ARGV("true"), .queue = "q");
+    assert_status(tf_cancel(client(), &(tf_selection){.all = true, .queue = ""}, NULL, NULL),
+                  TF_INVALID);
+    assert_int_equal(task_now(1)->result.state, TF_QUEUED);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -226,6 +258,8 @@ int main(int argc, char **argv)
         CASE(a_late_refusal_reaches_the_future_and_the_next_flush),
         CASE(closing_a_batch_or_a_client_sends_what_is_unsent),
         CASE(a_key_that_has_succeeded_resolves_with_the_answer),
+        CASE(each_gets_the_umask_and_limits_of_its_own_call),
+        CASE(an_empty_queue_name_does_not_select_every_queue),
     };
     return RUN_TESTS(tests, argc, argv);
 }
