@@ -93,6 +93,46 @@ TEST(an_id_is_new_after_pruning_everything_and_restarting)
     assert_string_equal(submit("-- true"), "2");
 }
 
+TEST(a_follower_prints_each_joined_task_at_its_place_in_this_batch)
+{
+    sh_ok("tf-cli run --key a echo a; tf-cli map --key {} echo {} ::: b c d");
+    tf_batch batch;
+    assert_ok(tf_batch_open(client(), 0, &batch));
+    job *follower = job_sh("tf-cli logs --follow batch:2");
+    for (const char *const *key = ARGV("d", "a", "e", "b"); *key; key++) {
+        SUBMIT(.argv = ARGV("echo", *key), .key = *key, .batch = batch.id);
+        WAIT_UNTIL(contains(job_out(follower), *key));
+    }
+    assert_ok(tf_batch_close(client(), batch.id));
+    assert_string_equal(assert_exit(job_wait(follower), 0).out, "d\na\ne\nb\n");
+    assert_string_equal(sh_ok("tf-cli logs batch:2"), "d\na\ne\nb\n");
+}
+
+TEST(a_record_that_was_redone_outside_its_batch_is_printed_from_there)
+{
+    file_write("a", "A\n");
+    file_write("c", "C\n");
+    for (int round = 0; round < 2; round++)
+        assert_exit(sh("tf-cli map --resume r -- cat ::: a b c d"), 123);
+    sh_ok("echo B > b; echo D > d; tf-cli map --resume r -- cat ::: d b");
+    assert_string_equal(sh_ok("tf-cli logs batch:1"), "A\nB\nC\nD\n");
+}
+
+TEST(a_batch_with_pruned_records_says_that_output_is_missing)
+{
+    sh_ok("tf-cli map -- echo ::: a b c; tf-cli prune 2");
+    const outcome result = assert_exit(sh("tf-cli logs batch:1"), 125);
+    assert_string_equal(result.out, "a\nc\n");
+    assert_contains(result.err, "1 of its 3 records");
+}
+
+TEST(a_record_is_printed_from_a_successor_that_waited_for_its_batch)
+{
+    assert_exit(sh("tf-cli map --key {} --shell -- 'echo {}; [ {} = b ]' ::: a b"), 123);
+    sh_ok("tf-cli run --key a --after-any batch:1 -- echo redone");
+    assert_string_equal(sh_ok("tf-cli logs batch:1"), "redone\nb\n");
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -105,6 +145,10 @@ int main(int argc, char **argv)
         CASE(following_a_batch_takes_in_records_that_come_later),
         CASE(prune_erases_only_what_was_asked_for),
         CASE(an_id_is_new_after_pruning_everything_and_restarting),
+        CASE(a_follower_prints_each_joined_task_at_its_place_in_this_batch),
+        CASE(a_record_that_was_redone_outside_its_batch_is_printed_from_there),
+        CASE(a_batch_with_pruned_records_says_that_output_is_missing),
+        CASE(a_record_is_printed_from_a_successor_that_waited_for_its_batch),
     };
     return RUN_TESTS(tests, argc, argv);
 }

@@ -216,6 +216,18 @@ TEST(large_output_passes_through_in_flat_memory)
     assert_exit(job_wait(run), 0);
 }
 
+TEST(a_partly_read_file_is_passed_on_whatever_its_size)
+{
+    sh_ok("echo first > big; truncate -s +16777217 big");
+    assert_string_equal(sh_ok("{ read -r line; tf-cli run -- wc -c; } < big"), "16777217\n");
+}
+
+TEST(a_closed_standard_error_only_silences_the_task)
+{
+    const outcome result = sh("tf-cli run -- sh -c 'echo noise >&2; echo data; exit 3' 2>&-");
+    assert_string_equal(assert_exit(result, 3).out, "data\n");
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -241,6 +253,8 @@ int main(int argc, char **argv)
         CASE(an_interrupt_spares_a_task_that_was_joined_by_key),
         CASE(a_task_may_call_run_on_a_one_worker_queue),
         CASE(large_output_passes_through_in_flat_memory),
+        CASE(a_partly_read_file_is_passed_on_whatever_its_size),
+        CASE(a_closed_standard_error_only_silences_the_task),
     };
     return RUN_TESTS(tests, argc, argv);
 }

@@ -114,6 +114,19 @@ TEST(cancel_all_keeps_to_its_queue_and_spares_what_has_ended)
     assert_string_equal(column_of("tf-cli list --json", "state"), "succeeded cancelled queued");
 }
 
+TEST(json_comes_in_order_as_the_tasks_end_also_for_a_pruned_key)
+{
+    sh_ok("tf-cli run true; tf-cli run --key k true; tf-cli run true; tf-cli prune 2");
+    const char *held = submit_held("", "g");
+    job *wait = job_sh("tf-cli wait --json 3 key:k 1 %s 3 > out", held);
+    WAIT_UNTIL(file_exists("out") && file_lines("out") == 3);
+    gate_open("g");
+    assert_exit(job_wait(wait), 0);
+    assert_string_equal(column_of("cat out", "id"), "3 2 1 4 3");
+    assert_string_equal(
+        column_of("tf-cli wait --json $(yes 1 | head -n 600) 3 | sed -n '600,$p'", "id"), "1 3");
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -127,6 +140,7 @@ int main(int argc, char **argv)
         CASE(cancel_returns_when_the_task_and_its_descendants_have_gone),
         CASE(cancel_lets_a_clean_up_finish_and_kills_after_the_grace),
         CASE(cancel_all_keeps_to_its_queue_and_spares_what_has_ended),
+        CASE(json_comes_in_order_as_the_tasks_end_also_for_a_pruned_key),
     };
     return RUN_TESTS(tests, argc, argv);
 }

@@ -5,9 +5,9 @@
 #include "common/refs.h"
 #include "common/report.h"
 
+#include <inttypes.h>
+
 #define TASKS_PER_READ 512
-/* No event announces a batch's new records, so a follower of an open batch looks again. */
-#define OPEN_BATCH_INTERVAL_MS 500
 
 static const cli_option follow = {
     .name = "follow", .letter = 'f', .help = "go on until the task has ended"};
@@ -15,19 +15,20 @@ static const cli_option tail = {.name = "tail",
                                 .kind = CLI_NUMBER,
                                 .value = "N",
                                 .help = "start at the last N lines of each stream"};
-static const cli_option attempt = {.name = "attempt",
-                                   .kind = CLI_NUMBER,
-                                   .value = "N",
-                                   .help = "read attempt N, from 1, instead of the latest",
-                                   .min = 1,
-                                   .max = UINT32_MAX};
+static const cli_option attempt = {
+    .name = "attempt",
+    .kind = CLI_NUMBER,
+    .value = "N",
+    .help = "read attempt N, from 1, instead of the latest; --follow goes on to later ones",
+    .min = 1,
+    .max = UINT32_MAX};
 static const cli_option only_stdout = {.name = "stdout", .help = "only its standard output"};
 static const cli_option only_stderr = {.name = "stderr", .help = "only its standard error"};
 
 typedef struct batch_reader {
     const tf_output_options *options;
-    uint64_t records_done; /* by earlier passes over a batch that was open */
-    uint64_t last_record;
+    uint64_t records_read;
+    uint64_t successor; /* of the task that was listed last, if that was superseded */
     uint64_t pending[TASKS_PER_READ];
     size_t pending_count;
     int exit_code;
@@ -57,13 +58,10 @@ static bool read_pending(batch_reader *reader)
     return reader->exit_code == CLI_EXIT_OK;
 }
 
-static bool visit_record(const tf_task *task, void *user)
+static bool read_record(batch_reader *reader, const tf_task *task)
 {
-    batch_reader *reader = user;
     const tf_output_options *options = reader->options;
-    if (task->superseded_by || task->record <= reader->records_done)
-        return true;
-    reader->last_record = task->record;
+    reader->records_read++;
     if (options->tail || (options->follow && task->result.state <= TF_RUNNING)) {
         if (read_pending(reader) && cli_flush())
             reader->exit_code = read_task(task->id, options);
@@ -73,23 +71,55 @@ static bool visit_record(const tf_task *task, void *user)
     return reader->pending_count < TASKS_PER_READ || read_pending(reader);
 }
 
+/* A successor is listed right after the task that it supersedes, unless it has been pruned or
+ * waits for the batch. */
+static bool read_successor(batch_reader *reader)
+{
+    while (reader->successor && reader->exit_code == CLI_EXIT_OK) {
+        tf_task *task = NULL;
+        tf_status status = tf_task_get(cli_client(), (tf_ref){.id = reader->successor}, &task);
+        reader->successor = task ? task->superseded_by : 0;
+        if (task && !reader->successor)
+            read_record(reader, task);
+        else if (status != TF_NOT_FOUND)
+            reader->exit_code = cli_check(status);
+        tf_task_free(task);
+    }
+    return reader->exit_code == CLI_EXIT_OK;
+}
+
+static bool visit_member(const tf_task *task, void *user)
+{
+    batch_reader *reader = user;
+    if (task->id != reader->successor && !read_successor(reader))
+        return false;
+    reader->successor = task->superseded_by;
+    return reader->successor || read_record(reader, task);
+}
+
 static int read_batch(uint64_t id, const tf_output_options *options)
 {
     batch_reader reader = {.options = options};
+    tf_list_options range = {.batch = id};
     tf_batch batch;
     tf_status status = tf_batch_get(cli_client(), id, &batch);
     while (status == TF_OK) {
-        if (batch.records > reader.records_done)
-            status = tf_list(cli_client(), &(tf_list_options){.batch = id}, visit_record, &reader);
-        if (status != TF_OK || !read_pending(&reader) || !cli_flush() || !options->follow ||
-            batch.phase != TF_BATCH_OPEN)
+        range.after_record = range.last_record;
+        range.last_record = batch.records;
+        if (range.last_record > range.after_record)
+            status = tf_list(cli_client(), &range, visit_member, &reader);
+        if (status != TF_OK || !read_successor(&reader) || !read_pending(&reader) || !cli_flush() ||
+            !options->follow || batch.phase != TF_BATCH_OPEN)
             break;
-        reader.records_done = reader.last_record;
-        status = tf_batch_wait(cli_client(), id, OPEN_BATCH_INTERVAL_MS, &batch);
-        if (status == TF_TIMED_OUT)
-            status = tf_batch_get(cli_client(), id, &batch);
+        status = tf_batch_wait_records(cli_client(), id, batch.records, TF_FOREVER, &batch);
     }
-    return reader.exit_code ? reader.exit_code : cli_check(status);
+    if (reader.exit_code || status != TF_OK)
+        return reader.exit_code ? reader.exit_code : cli_check(status);
+    if (reader.records_read < batch.records)
+        return cli_error("batch:%" PRIu64 " has lost %" PRIu64 " of its %" PRIu64
+                         " records to pruning, with their output",
+                         id, batch.records - reader.records_read, batch.records);
+    return CLI_EXIT_OK;
 }
 
 static int read_key(tf_ref ref, const tf_output_options *options)
@@ -131,11 +161,13 @@ const cli_command cli_logs_command = {
     .name = "logs",
     .usage = "[OPTIONS] REF",
     .summary = "print the output of a task or a batch",
-    .details = "Prints the exact bytes: the task's standard output on standard output, and its "
-               "standard error on standard error. Following a queued task waits for it to start. "
-               "Exits 0 however the task ended.\n"
-               "A batch is printed in the order of its input, without the tasks that a retry has "
-               "superseded.",
+    .details =
+        "Prints the exact bytes: the task's standard output on standard output, and its "
+        "standard error on standard error. Following a queued task waits for it to start. "
+        "Exits 0 however the task ended.\n"
+        "A batch is printed in the order of its input, each record from the latest task that "
+        "ran it. If some of those have been pruned, the rest are printed and the exit code "
+        "is 125.",
     .options = CLI_OPTIONS(&follow, &tail, &attempt, &only_stdout, &only_stderr),
     .operands = CLI_REF,
     .min_operands = 1,

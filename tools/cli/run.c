@@ -21,6 +21,9 @@ static int follow(tf_future *future)
     const tf_result *result = NULL;
     if (status == TF_OK)
         status = tf_future_wait(future, TF_FOREVER, &result);
+    if (status == TF_ON_HOLD)
+        cli_note("task %" PRIu64 " has not run to its end; follow it with: tf-cli logs -f %" PRIu64,
+                 id, id);
     if (status != TF_OK)
         return cli_check(status);
 

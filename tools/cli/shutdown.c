@@ -38,9 +38,7 @@ static int run(const cli_args *args)
         options.mode = TF_SHUTDOWN_NOW;
     else if (cli_given(args, &finish_running))
         options.mode = TF_SHUTDOWN_FINISH_RUNNING;
-    tf_client *client = cli_client_if_running();
-    if (!client)
-        return CLI_EXIT_OK;
+    tf_client *client = cli_client_without_start();
 
     int64_t patience_ms =
         cli_terminal_of(STDERR_FILENO).present ? PROGRESS_INTERVAL_MS : TF_FOREVER;

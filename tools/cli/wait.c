@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #define MAX_FAILURES_NAMED 10
+#define TASKS_PER_READ 512
 
 static const cli_option any = {.name = "any", .help = "print the first to end, and exit as it did"};
 static const cli_option all = {.name = "all", .help = "wait until no task is queued or running"};
@@ -98,20 +99,40 @@ static int judge(const ending *end, bool explain)
     return cli_result_exit(end->result);
 }
 
+static bool print_task(const tf_task *task, void *printed)
+{
+    ++*(size_t *)printed;
+    return cli_json_print(cli_json_task(task));
+}
+
+/* Prints the futures from *printed on, as far as they have their results, and moves *printed. */
+static tf_status print_ended(const waiting *wait, tf_future *const *futures, size_t count,
+                             size_t *printed)
+{
+    tf_ref refs[TASKS_PER_READ];
+    size_t ended = 0;
+    while (ended < TASKS_PER_READ && *printed + ended < count &&
+           tf_future_wait(futures[*printed + ended], 0, NULL) == TF_OK) {
+        refs[ended] = (tf_ref){.kind = TF_REF_TASK, .id = tf_future_id(futures[*printed + ended])};
+        ended++;
+    }
+    tf_status status = tf_task_get_many(wait->client, refs, ended, print_task, printed);
+    if (status != TF_NOT_FOUND)
+        return status;
+    const tf_result *result = NULL;
+    status = tf_future_wait(futures[*printed], 0, &result);
+    if (status == TF_OK)
+        print_task(
+            &(tf_task){.id = tf_future_id(futures[*printed]), .result = *result, .pruned = true},
+            printed);
+    return status;
+}
+
 static tf_status print_json(const waiting *wait, const ending *end)
 {
-    if (!end->future) {
-        cli_json_print(cli_json_batch(&end->batch));
-        return TF_OK;
-    }
-    uint64_t id = tf_future_id(end->future);
-    tf_task *task = NULL;
-    tf_status status = tf_task_get(wait->client, (tf_ref){.id = id}, &task);
-    if (status != TF_OK && status != TF_NOT_FOUND)
-        return status;
-    tf_task pruned = {.id = id, .result = *end->result, .pruned = true};
-    cli_json_print(cli_json_task(task ? task : &pruned));
-    tf_task_free(task);
+    if (end->future)
+        return print_ended(wait, &end->future, 1, &(size_t){0});
+    cli_json_print(cli_json_batch(&end->batch));
     return TF_OK;
 }
 
@@ -119,13 +140,18 @@ static int wait_for_each(const waiting *wait)
 {
     size_t count = wait->future_count + wait->other_count;
     size_t failures = 0;
+    size_t printed = 0;
     int exit_code = CLI_EXIT_OK;
     for (size_t i = 0; i < count; i++) {
         ending end = i < wait->future_count
                          ? await_future(wait, wait->futures[i])
                          : await_other(wait, wait->others[i - wait->future_count]);
-        if (end.status == TF_OK && wait->as_json)
-            end.status = print_json(wait, &end);
+        if (end.status == TF_OK && wait->as_json && i >= printed) {
+            end.status = i < wait->future_count
+                             ? print_ended(wait, wait->futures, wait->future_count, &printed)
+                             : print_json(wait, &end);
+            cli_flush();
+        }
         exit_code = end.status ? cli_check(end.status) : judge(&end, failures < MAX_FAILURES_NAMED);
         tf_future_unref(end.future);
         if (end.status != TF_OK)

@@ -13,15 +13,12 @@ static void print_note(const char *note, void *user)
     cli_note("%s", note);
 }
 
-static tf_client *connect_once(bool no_start)
+static tf_client *connect_once(bool unstarted)
 {
     if (client)
         return client;
-    tf_client_options options = {.no_start = no_start, .on_note = print_note};
+    tf_client_options options = {.no_start = unstarted, .lazy = unstarted, .on_note = print_note};
     tf_status status = tf_connect(&options, &client);
-    /* A remote server that does not answer may well be running. */
-    if (status == TF_NO_SERVER && no_start && !cli_server_is_remote())
-        return NULL;
     if (status != TF_OK)
         cli_quit(cli_output_finish(cli_check(status)));
     return client;
@@ -32,7 +29,7 @@ tf_client *cli_client(void)
     return connect_once(false);
 }
 
-tf_client *cli_client_if_running(void)
+tf_client *cli_client_without_start(void)
 {
     return connect_once(true);
 }

@@ -8,8 +8,8 @@
  * client lasts as long as the process and is never closed, so flush what is still unsent. */
 tf_client *cli_client(void);
 
-/* The same, but never starts a server: NULL if none runs. */
-tf_client *cli_client_if_running(void);
+/* The same, but it never starts a server, and connects only when a call needs one. */
+tf_client *cli_client_without_start(void);
 
 bool cli_server_is_remote(void);
 

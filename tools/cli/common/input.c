@@ -66,16 +66,16 @@ void cli_input_pass_file(cli_task *task)
     struct stat opened;
     if (fstat(STDIN_FILENO, &opened) != 0 || !is_data(&opened))
         return;
-    /* A here-document has no name, and a name would give a file from its start. */
     off_t offset = lseek(STDIN_FILENO, 0, SEEK_CUR);
     char *path = realpath("/proc/self/fd/0", NULL);
     struct stat named;
-    if (offset == 0 && !cli_server_is_remote() && path && stat(path, &named) == 0 &&
+    if (offset >= 0 && !cli_server_is_remote() && path && stat(path, &named) == 0 &&
         named.st_dev == opened.st_dev && named.st_ino == opened.st_ino) {
         task->spec.stdin_path = task->input = path;
+        task->spec.stdin_offset = (uint64_t)offset;
         return;
     }
-    free(path);
+    free(path); /* a here-document has no name, and a remote server other files */
     store(task, stdin, "standard input");
     /* A `while read` loop around this process goes on from where it was. */
     (void)fseeko(stdin, offset, SEEK_SET);

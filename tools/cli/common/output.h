@@ -6,7 +6,8 @@
 
 #include <taskforge.h>
 
-/* Keeps a closed standard descriptor from being reused, while using it still fails. */
+/* Keeps a closed standard descriptor from being reused. Using input or output still fails; a closed
+ * standard error asks for silence. */
 void cli_output_start(void);
 
 /* Each is false once a write has failed. Standard output is buffered, and is flushed before

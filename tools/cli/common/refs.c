@@ -13,7 +13,7 @@ tf_ref cli_ref(const char *text)
     return ref;
 }
 
-tf_ref *cli_refs(const cli_args *args)
+static tf_ref *read_refs(const cli_args *args)
 {
     tf_ref *refs = cli_array(args->operand_count, sizeof *refs);
     for (size_t i = 0; i < args->operand_count; i++)
@@ -29,7 +29,7 @@ tf_selection cli_selection(const cli_args *args, const cli_option *instead)
         cli_usage_error("%s takes either REFs or --%s", args->command->name, instead->name);
     if (queue && !all)
         cli_usage_error("--queue goes with --%s, not with REFs", instead->name);
-    return (tf_selection){.refs = all ? NULL : cli_refs(args),
+    return (tf_selection){.refs = all ? NULL : read_refs(args),
                           .count = args->operand_count,
                           .all = all,
                           .queue = queue};

@@ -9,9 +9,6 @@
 /* Borrows from `text`. */
 tf_ref cli_ref(const char *text);
 
-/* One for each operand. The caller frees the array. */
-tf_ref *cli_refs(const cli_args *args);
-
 /* Either the operands or, with `instead`, every task that --queue allows. The caller releases it
  * with cli_selection_free(). */
 tf_selection cli_selection(const cli_args *args, const cli_option *instead);
