@@ -29,7 +29,7 @@ TEST(a_gate_lets_through_only_as_many_as_were_released)
 TEST(a_terminal_turns_ctrl_c_into_a_signal)
 {
     job *reader = job_on_terminal("stty size; exec cat");
-    WAIT_UNTIL(contains(job_out(reader), "24 100"));
+    WAIT_UNTIL(contains(job_out(reader), "24 100") && processes_named("cat").count == 1);
     job_type(reader, "\x03");
     assert_exit(job_wait(reader), 128 + SIGINT);
 }
