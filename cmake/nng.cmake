@@ -21,7 +21,7 @@ elseif(debian_mirror)
     set(nng_archive ${PROJECT_BINARY_DIR}/nng_1.10.1.orig.tar.gz)
     set(nng_sum a05936a64851809ea4b6d4d96d80f2a1b815ef14d6c4f6dd2c8716bd38dd1822)
     if(NOT EXISTS ${nng_archive})
-        execute_process(COMMAND /usr/lib/apt/apt-helper -qq download-file
+        execute_process(COMMAND /usr/lib/apt/apt-helper -qq -o APT::Sandbox::User=root download-file
                                 ${debian_mirror}pool/main/n/nng/nng_1.10.1.orig.tar.gz
                                 ${nng_archive}.part SHA256:${nng_sum} COMMAND_ERROR_IS_FATAL ANY)
         file(RENAME ${nng_archive}.part ${nng_archive})
