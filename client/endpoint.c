@@ -166,6 +166,22 @@ static tf_status dial_home(tf_endpoint *endpoint, const char *name, nng_socket s
     return status;
 }
 
+/* nng dials only a name's first address. That is often its IPv6 one, where a server that listens on
+ * 0.0.0.0 is not. */
+static tf_status dial_remote(const tf_endpoint *endpoint, const char *url, nng_socket socket,
+                             _Atomic nng_dialer *dialer, tf_absence *absence)
+{
+    const tf_status status = dial_url(endpoint, url, socket, dialer, absence);
+    if (*absence != TF_ABSENCE_NO_LISTENER)
+        return status;
+    nng_dialer_close(*dialer);
+    char over_ipv4[sizeof endpoint->remote.calls_url + 1];
+    (void)snprintf(over_ipv4, sizeof over_ipv4, "tls+tcp4%s", strchr(url, ':'));
+    *absence = TF_ABSENCE_LASTING;
+    const tf_status again = dial_url(endpoint, over_ipv4, socket, dialer, absence);
+    return *absence == TF_ABSENCE_UNCLEAR ? explain(endpoint, NNG_ECONNREFUSED, absence) : again;
+}
+
 tf_status tf_endpoint_dial(tf_endpoint *endpoint, tf_port port, nng_socket socket,
                            _Atomic nng_dialer *dialer, tf_absence *absence)
 {
@@ -175,6 +191,6 @@ tf_status tf_endpoint_dial(tf_endpoint *endpoint, tf_port port, nng_socket socke
     const bool calls = port == TF_PORT_CALLS;
     if (endpoint->home)
         return dial_home(endpoint, calls ? TF_HOME_CALLS : TF_HOME_EVENTS, socket, dialer, absence);
-    return dial_url(endpoint, calls ? endpoint->remote.calls_url : endpoint->remote.events_url,
-                    socket, dialer, absence);
+    return dial_remote(endpoint, calls ? endpoint->remote.calls_url : endpoint->remote.events_url,
+                       socket, dialer, absence);
 }
