@@ -147,7 +147,7 @@ static tf_status retry_page(tf_rpc *rpc, Tf__Selection *part, void *argument)
     for (size_t i = 0; job->visit && i < response->n_ids; i++)
         if (!job->visit(response->ids[i], job->user))
             return tf_fail_stopped();
-    return TF_OK;
+    return tf_fail_as_told(response->full);
 }
 
 tf_status tf_retry(tf_client *client, const tf_selection *selection, tf_id_visitor *visit,

@@ -28,8 +28,8 @@ bool tf_admit_has_room(tf_ledger *ledger, const tf_ledger_queue *queue, uint64_t
            waiting_with(ledger, queue, count, at_once) <= capacity;
 }
 
-bool tf_admit_refuse_for_room(tf_ledger *ledger, tf_ledger_queue *queue, uint64_t count,
-                              size_t bytes, tf_verdict verdict)
+bool tf_admit_refuse_for_room(tf_ledger *ledger, tf_ledger_queue *queue, size_t bytes,
+                              tf_verdict verdict)
 {
     queue->refused++;
     ledger->refused++;
@@ -37,14 +37,12 @@ bool tf_admit_refuse_for_room(tf_ledger *ledger, tf_ledger_queue *queue, uint64_
         return TF_REJECT(
             verdict, RESOURCE_EXHAUSTED,
             "waiting tasks would take more than 1 GiB of memory; retry when some have run");
+    const uint64_t capacity = queue->config->capacity;
     return TF_REJECT(
         verdict, RESOURCE_EXHAUSTED,
-        "\"%s\" has %" PRIu64 " of %" PRIu64 " tasks waiting%s; retry later, or raise it "
+        "\"%s\" has %" PRIu64 " of %" PRIu64 " tasks waiting; retry later, or raise it "
         "with tf-cli queue set %s --capacity N",
-        queue->name, waiting_with(ledger, queue, 0, 0), queue->config->capacity,
-        count > 1 ? tf_arena_format(verdict.arena, ", and %" PRIu64 " must go in together", count)
-                  : "",
-        queue->name);
+        queue->name, MAX(capacity, waiting_with(ledger, queue, 0, 0)), capacity, queue->name);
 }
 
 bool tf_admit_check_uses(tf_ledger *ledger, Tf__Use *const *use, size_t count, tf_verdict verdict)
@@ -78,7 +76,7 @@ bool tf_admit_is_unhindered(tf_ledger *ledger, const tf_admission *admission)
 {
     const Tf__TaskSpec *spec = admission->spec;
     bool unhindered =
-        !spec->delay_ms && admission->lineage.depth >= admission->queue->gate.least_depth;
+        !spec->delay_ms && tf_opening_admits(admission->queue->gate.opening, admission->lineage);
     for (size_t i = 0; unhindered && i < spec->n_use; i++) {
         const tf_resource *resource = resource_in_transaction(ledger, spec->use[i]->resource);
         tf_pool_enter(ledger->pool);
@@ -135,6 +133,7 @@ tf_live_task *tf_admit(tf_ledger *ledger, const tf_admission *admission)
         .not_before_us = spec->delay_ms ? transaction->wall_us + (int64_t)spec->delay_ms * 1000 : 0,
         .retry_of = admission->retry_of,
         .lineage = admission->lineage,
+        .parent = admission->parent,
         .packed_spec = admission->packed_spec,
     };
     tf_store_add_task(ledger->store, &row);

@@ -68,10 +68,11 @@ static bool has_room(tf_ledger *ledger, tf_ledger_queue *queue, uint64_t parent)
 {
     if (!queue)
         queue = tf_queue_find(
-            ledger, tf_queue_name_at_depth(tf_live_lineage_under(ledger, parent).depth).text);
+            ledger, tf_queue_name_at_depth(tf_family_lineage_under(ledger, parent).depth).text);
     /* Room for the largest task, or the caller would be refused again at once. */
-    return (!queue || tf_admit_has_room(ledger, queue, 1,
-                                        !queue->config->capacity && !queue->gate.least_depth)) &&
+    return (!queue ||
+            tf_admit_has_room(ledger, queue, 1,
+                              !queue->config->capacity && queue->gate.opening == TF_OPEN)) &&
            tf_admit_has_memory(ledger, TF_MAX_REQUEST_BYTES);
 }
 

@@ -136,7 +136,8 @@ void tf_ledger_open_batch(tf_ledger *ledger, tf_call *call)
             return;
         id = tf_store_add_batch(ledger->store, request->workers > 0);
         if (id && request->workers)
-            tf_queue_add_transient(ledger, tf_batch_queue_name(id).text, request->workers);
+            tf_queue_add_transient(ledger, tf_batch_queue_name(id).text, request->workers,
+                                   TF_DEFAULT_CAPACITY);
     }
     const tf_batch_row *batch = tf_batch_require_open(ledger, call, id);
     if (batch)

@@ -128,7 +128,8 @@ struct tf_ledger {
 
     tf_phase phase;
     int64_t escalate_at_us;
-    uint32_t wanted_depth; /* the least that a running task could be waiting for */
+    bool has_wanted;
+    bool attempt_ended; /* since the wanted tasks were last reviewed */
     uint64_t transactions;
     atomic_int requested_phase;
     atomic_int ending;
@@ -157,8 +158,6 @@ void tf_effects_undo(tf_ledger *ledger);
 /* ---- live.c: the tasks and contexts in memory ---- */
 
 tf_live_task *tf_live_find(const tf_ledger *ledger, uint64_t id);
-/* That of a task submitted by this one; of depth 0 unless a worker has it. */
-tf_lineage tf_live_lineage_under(const tf_ledger *ledger, uint64_t parent);
 tf_live_task *tf_live_add(tf_ledger *ledger, tf_ledger_queue *queue, const tf_task_row *row,
                           const Tf__TaskSpec *spec, tf_shared_context *context);
 void tf_live_free(tf_ledger *ledger, tf_live_task *task);
@@ -181,6 +180,15 @@ tf_shared_context *tf_context_intern(tf_ledger *ledger, const Tf__Context *conte
                                      tf_arena *arena);
 tf_shared_context *tf_context_load(tf_ledger *ledger, uint64_t id);
 void tf_context_release(tf_ledger *ledger, tf_shared_context *context);
+
+/* ---- family.c: tasks that other tasks submit ---- */
+
+/* That of a task submitted by this one; of depth 0 unless a worker has it. */
+tf_lineage tf_family_lineage_under(const tf_ledger *ledger, uint64_t parent);
+/* A running task has joined or depends on one that it did not submit. */
+void tf_family_want(tf_ledger *ledger, tf_node node, uint64_t parent);
+/* While gates favour wanted tasks, finds those that no running task wants any more. */
+void tf_family_review(tf_ledger *ledger);
 
 /* ---- outcome.c: the state table's effects ---- */
 
@@ -212,14 +220,15 @@ typedef struct tf_admission {
     uint64_t retry_of;
     uint64_t fingerprint;
     tf_lineage lineage;
+    uint64_t parent;
 } tf_admission;
 
 /* Whether the queue has room for `count` more, of which `at_once` need only a free worker. */
 bool tf_admit_has_room(tf_ledger *ledger, const tf_ledger_queue *queue, uint64_t count,
                        uint64_t at_once);
 /* Counts a queue_full, and says what is full. */
-bool tf_admit_refuse_for_room(tf_ledger *ledger, tf_ledger_queue *queue, uint64_t count,
-                              size_t bytes, tf_verdict verdict);
+bool tf_admit_refuse_for_room(tf_ledger *ledger, tf_ledger_queue *queue, size_t bytes,
+                              tf_verdict verdict);
 
 static inline bool tf_admit_has_memory(const tf_ledger *ledger, size_t bytes)
 {
@@ -244,13 +253,12 @@ tf_ledger_queue *tf_queue_find(tf_ledger *ledger, const char *name);
 tf_ledger_queue *tf_queue_require(tf_ledger *ledger, const char *name, tf_verdict verdict);
 /* The queue of a task that names none. */
 tf_ledger_queue *tf_queue_at_depth(tf_ledger *ledger, uint32_t depth);
-tf_ledger_queue *tf_queue_add_transient(tf_ledger *ledger, const char *name, uint32_t workers);
+tf_ledger_queue *tf_queue_add_transient(tf_ledger *ledger, const char *name, uint32_t workers,
+                                        uint64_t capacity);
 tf_ledger_queue *tf_queue_install(tf_ledger *ledger, tf_queue_kind kind,
                                   const tf_queue_config *config);
 tf_queue_config tf_queue_defaults(const char *name);
-/* The second does nothing unless the tasks that are running call for other gates. */
 void tf_queues_update_holds(tf_ledger *ledger);
-void tf_queues_follow_running(tf_ledger *ledger);
 void tf_queue_mark_used(tf_ledger *ledger, tf_ledger_queue *queue);
 void tf_queue_unload(tf_ledger *ledger, tf_ledger_queue *queue);
 /* Unloads what is transient and spent. Returns when to call again. */
@@ -259,6 +267,8 @@ int64_t tf_queues_unload_spent(tf_ledger *ledger);
 typedef struct tf_queue_name {
     char text[TF_MAX_NAME_BYTES + 1];
 } tf_queue_name;
+
+#define TF_NESTED_PREFIX "nested-"
 
 tf_queue_name tf_batch_queue_name(uint64_t batch);
 tf_queue_name tf_queue_name_at_depth(uint32_t depth);

@@ -70,7 +70,7 @@ static int64_t keep_house(tf_ledger *ledger)
     tf_pool_enter(ledger->pool);
     next_us = tf_earlier(next_us, tf_pool_tick(ledger->pool));
     tf_pool_leave(ledger->pool);
-    tf_queues_follow_running(ledger);
+    tf_family_review(ledger);
     /* Set first, so that a hang-up during the reviews brings another round. */
     ledger->minds_hangups = ledger->parked || ledger->leases;
     next_us = tf_earlier(next_us, tf_await_review(ledger));
@@ -145,8 +145,9 @@ tf_ledger *tf_ledger_start(const tf_ledger_options *options)
     *ledger = (tf_ledger){.options = *options,
                           .store = options->store,
                           .pool = options->pool,
+                          .attempt_ended = true,
                           .started_at_us = tf_wall_us(),
-                          .wanted_depth = TF_NO_DEPTH,
+
                           .unload_at_us = TF_NEVER,
                           .escalate_at_us = TF_NEVER};
     if (tf_ledger_load(ledger)) {

@@ -13,21 +13,6 @@ tf_live_task *tf_live_find(const tf_ledger *ledger, uint64_t id)
     return task && !tf_task_has_ended(task->facts.state) ? task : NULL;
 }
 
-tf_lineage tf_live_lineage_under(const tf_ledger *ledger, uint64_t parent)
-{
-    const tf_live_task *task = tf_live_find(ledger, parent);
-    if (!task)
-        return (tf_lineage){0};
-    tf_pool_enter(ledger->pool);
-    const bool taken = task->holder || task->unclaimed;
-    tf_pool_leave(ledger->pool);
-    const tf_lineage above = task->job.lineage;
-    if (!taken)
-        return (tf_lineage){0};
-    return (tf_lineage){.depth = (uint8_t)(above.depth + (above.depth < UINT8_MAX)),
-                        .of_holder = above.of_holder || task->job.demand};
-}
-
 /* No more than the whole pause, should the wall clock have been set back since it was stored. */
 static int64_t time_left_us(const tf_task_row *row, const Tf__TaskSpec *spec)
 {
@@ -56,6 +41,7 @@ tf_live_task *tf_live_add(tf_ledger *ledger, tf_ledger_queue *queue, const tf_ta
         .retries = (uint16_t)spec->retries,
         .queue = queue,
         .batch = row->batch,
+        .parent = row->parent,
         .submitted_at_us = row->submitted_at_us,
         .context = context,
         .attempt = row->earlier_attempts + 1,
@@ -64,6 +50,7 @@ tf_live_task *tf_live_add(tf_ledger *ledger, tf_ledger_queue *queue, const tf_ta
     memcpy(task->spec, row->packed_spec.data, row->packed_spec.len);
     if (context)
         context->holders++;
+    ledger->has_wanted |= row->lineage.wanted;
     ledger->held_bytes += task->spec_size;
     /* Ids are consecutive, so they spread evenly as they are. */
     HASH_ADD_BYHASHVALUE(hh, ledger->tasks, job.id, sizeof row->id, (unsigned)row->id, task);

@@ -144,6 +144,7 @@ void tf_outcome_record(tf_ledger *ledger, const tf_change *change)
     } else {
         tf_touch_task(ledger, task);
         tf_live_set_in_pool(task, false);
+        ledger->attempt_ended = true;
         const tf_task_event event = change->kind == TF_CHANGE_RETURNED
                                         ? TF_EVENT_RETURN
                                         : event_of_result(task, &change->result);

@@ -47,47 +47,30 @@ static tf_gate gate_of(const tf_ledger *ledger, const tf_ledger_queue *queue)
 {
     static const char stopping[] = "on hold: the server is stopping";
     if (ledger->on_hold)
-        return (tf_gate){TF_NO_DEPTH, "on hold until the next submit or wait"};
+        return (tf_gate){TF_SHUT, "on hold until the next submit or wait"};
     if (ledger->phase > TF_FINISHING_RUNNING || ledger->phase == TF_YIELDING || ledger->ending)
-        return (tf_gate){TF_NO_DEPTH, stopping};
+        return (tf_gate){TF_SHUT, stopping};
     if (!ledger->loaded || queue->undecided_journals)
-        return (tf_gate){TF_NO_DEPTH,
+        return (tf_gate){TF_SHUT,
                          "a runner of an earlier server, which has not yet said what it started"};
     if (queue->config->paused) {
         const bool with_all = ledger->facts.all_paused && queue->kind == TF_QUEUE_TRANSIENT;
-        return (tf_gate){with_all ? ledger->wanted_depth : TF_NO_DEPTH, NULL};
+        return (tf_gate){with_all ? TF_OPEN_TO_WANTED : TF_SHUT, NULL};
     }
-    return ledger->phase == TF_FINISHING_RUNNING ? (tf_gate){ledger->wanted_depth, stopping}
+    return ledger->phase == TF_FINISHING_RUNNING ? (tf_gate){TF_OPEN_TO_WANTED, stopping}
                                                  : (tf_gate){0};
-}
-
-static uint32_t wanted_depth(const tf_ledger *ledger)
-{
-    const uint32_t running = tf_pool_least_running_depth(ledger->pool);
-    return running + (running < TF_NO_DEPTH);
 }
 
 void tf_queues_update_holds(tf_ledger *ledger)
 {
+    tf_family_review(ledger);
     tf_pool_enter(ledger->pool);
-    ledger->wanted_depth = wanted_depth(ledger);
     for (tf_ledger_queue *queue = ledger->queues; queue; queue = queue->hh.next) {
         const tf_gate gate = gate_of(ledger, queue);
-        if (gate.least_depth != queue->gate.least_depth || gate.hold != queue->gate.hold)
+        if (gate.opening != queue->gate.opening || gate.hold != queue->gate.hold)
             tf_pool_gate_queue(ledger->pool, queue->pooled, queue->gate = gate);
     }
     tf_pool_leave(ledger->pool);
-}
-
-void tf_queues_follow_running(tf_ledger *ledger)
-{
-    if (!ledger->facts.all_paused && ledger->phase != TF_FINISHING_RUNNING)
-        return;
-    tf_pool_enter(ledger->pool);
-    const bool changed = wanted_depth(ledger) != ledger->wanted_depth;
-    tf_pool_leave(ledger->pool);
-    if (changed)
-        tf_queues_update_holds(ledger);
 }
 
 static tf_ledger_queue *find_loaded(const tf_ledger *ledger, const char *name)
@@ -150,10 +133,12 @@ tf_ledger_queue *tf_queue_require(tf_ledger *ledger, const char *name, tf_verdic
     return NULL;
 }
 
-tf_ledger_queue *tf_queue_add_transient(tf_ledger *ledger, const char *name, uint32_t workers)
+tf_ledger_queue *tf_queue_add_transient(tf_ledger *ledger, const char *name, uint32_t workers,
+                                        uint64_t capacity)
 {
     tf_queue_config config = tf_queue_defaults(name);
     config.workers = workers;
+    config.capacity = capacity;
     config.paused = ledger->facts.all_paused;
     tf_store_set_queue(ledger->store, TF_QUEUE_TRANSIENT, &config, &ledger->transaction.arena);
     const tf_ledger_queue *known = find_loaded(ledger, name);
@@ -169,7 +154,7 @@ tf_queue_name tf_queue_name_at_depth(uint32_t depth)
 {
     tf_queue_name name = {TF_DEFAULT_QUEUE};
     if (depth)
-        (void)snprintf(name.text, sizeof name.text, "nested-%" PRIu32, depth);
+        (void)snprintf(name.text, sizeof name.text, TF_NESTED_PREFIX "%" PRIu32, depth);
     return name;
 }
 
@@ -181,9 +166,11 @@ tf_ledger_queue *tf_queue_at_depth(tf_ledger *ledger, uint32_t depth)
     if (queue && queue->kind == TF_QUEUE_NAMED)
         return queue;
     if (queue && queue->kind == TF_QUEUE_TRANSIENT &&
-        queue->config->workers == usual->config->workers)
+        queue->config->workers == usual->config->workers &&
+        queue->config->capacity == usual->config->capacity)
         return queue;
-    return tf_queue_add_transient(ledger, name.text, usual->config->workers);
+    return tf_queue_add_transient(ledger, name.text, usual->config->workers,
+                                  usual->config->capacity);
 }
 
 void tf_queue_unload(tf_ledger *ledger, tf_ledger_queue *queue)

@@ -1,6 +1,6 @@
 /* Retry. It gathers a page of the chosen tasks and those that were skipped after them, checks that
  * all can be admitted, makes every successor, and only then joins them up, since a task can wait
- * for one that is younger than it. A page shrinks until it fits its queues. */
+ * for one that is younger than it. If a queue fills up, it stops at what fits. */
 #include <stdlib.h>
 
 #include "ledger/internal.h"
@@ -12,6 +12,7 @@ typedef struct candidate {
     uint64_t batch;
     bool named;
     bool skipped;
+    bool uses_resources;
     size_t bytes;
     tf_ledger_queue *queue;
     tf_live_task *successor;
@@ -25,6 +26,8 @@ typedef struct plan {
     Tf__RetryResponse *response;
     tf_arena scratch;
     candidate *candidates;
+    bool has_batches;
+    uint64_t last_earlier_task;
     tf_id_list answers;
     tf_edge_list edges;
 } plan;
@@ -87,6 +90,7 @@ static void add_batch(plan *self, tf_node node)
         return;
     candidate *added = tf_arena_array(&self->call->arena, 1, sizeof *added);
     added->id = (uint64_t)node;
+    self->has_batches = true;
     HASH_ADD(hh, self->candidates, id, sizeof added->id, added);
 }
 
@@ -128,6 +132,7 @@ static bool can_run_again(plan *self, candidate *next, tf_verdict verdict)
         return false;
     const Tf__TaskSpec *spec = tf_store_unpack_spec(ledger->store, row.packed_spec, &self->scratch);
     next->bytes = row.packed_spec.len;
+    next->uses_resources = spec->n_use > 0;
     if (!(next->queue = tf_queue_require(ledger, row.queue, verdict)) ||
         !tf_admit_check_uses(ledger, spec->use, spec->n_use, verdict))
         return false;
@@ -161,13 +166,11 @@ static int by_id(const candidate *a, const candidate *b)
     return (a->id > b->id) - (a->id < b->id);
 }
 
-static bool gather(plan *self, uint32_t limit)
+static bool gather(plan *self)
 {
-    HASH_CLEAR(hh, self->candidates);
-    self->answers.count = 0;
     tf_id_list ids = {0};
     bool ok = tf_selection_page(self->ledger, self->call, self->selection,
-                                (tf_task_scan){.state = TF_TASK_FAILED}, limit, &ids,
+                                (tf_task_scan){.state = TF_TASK_FAILED}, PAGE_TASKS, &ids,
                                 &self->response->cursor);
     for (size_t i = 0; ok && i < ids.count; i++)
         ok = choose(self, ids.items[i]);
@@ -187,39 +190,34 @@ static bool gather(plan *self, uint32_t limit)
     return !tf_call_is_refused(self->call);
 }
 
-/* With `last_try`, refuses the call if they do not. */
-static bool candidates_fit(plan *self, bool last_try)
+static bool fits(plan *self, const candidate *next, size_t *bytes)
 {
     tf_ledger *ledger = self->ledger;
-    size_t bytes = 0;
-    for (const candidate *each = self->candidates; each; each = each->hh.next) {
-        each->queue->planned++;
-        each->queue->planned_at_once += !each->skipped && !each->queue->gate.least_depth;
-        bytes += each->bytes;
-    }
-    bool fit = true;
-    for (const candidate *each = self->candidates; each; each = each->hh.next) {
-        tf_ledger_queue *queue = each->queue;
-        if (fit && queue->planned &&
-            !(tf_admit_has_memory(ledger, bytes) &&
-              tf_admit_has_room(ledger, queue, queue->planned, queue->planned_at_once)))
-            fit = last_try && tf_admit_refuse_for_room(ledger, queue, queue->planned, bytes,
-                                                       tf_verdict_of(self->call));
-        queue->planned = queue->planned_at_once = 0;
-    }
-    return fit;
+    tf_ledger_queue *queue = next->queue;
+    *bytes += next->bytes;
+    queue->planned++;
+    queue->planned_at_once +=
+        !next->skipped && !next->uses_resources && queue->gate.opening == TF_OPEN;
+    if (tf_admit_has_memory(ledger, *bytes) &&
+        tf_admit_has_room(ledger, queue, queue->planned, queue->planned_at_once))
+        return true;
+    tf_arena *arena = &self->call->arena;
+    self->response->cursor = 0;
+    self->response->full = tf_arena_message(arena, &tf__status__descriptor);
+    tf_admit_refuse_for_room(ledger, queue, *bytes, (tf_verdict){self->response->full, arena});
+    return false;
 }
 
-static bool make_plan(plan *self)
+static void keep_what_fits(plan *self)
 {
-    for (uint32_t limit = PAGE_TASKS; gather(self, limit); limit /= 2) {
-        const bool last_try = limit == 1 || self->selection->n_refs;
-        if (candidates_fit(self, last_try))
-            return true;
-        if (last_try)
-            break;
-    }
-    return false;
+    size_t bytes = 0;
+    candidate *each = NULL;
+    candidate *next = NULL;
+    HASH_ITER (hh, self->candidates, each, next)
+        if (self->response->full || !fits(self, each, &bytes))
+            HASH_DEL(self->candidates, each);
+    for (tf_ledger_queue *queue = self->ledger->queues; queue; queue = queue->hh.next)
+        queue->planned = queue->planned_at_once = 0;
 }
 
 static void make_successor(plan *self, candidate *next)
@@ -243,6 +241,7 @@ static void make_successor(plan *self, candidate *next)
                                         .batch = tf_batch_find(ledger, row.batch) ? row.batch : 0,
                                         .record = row.record,
                                         .retry_of = row.id,
+                                        .lineage.depth = row.lineage.depth,
                                         .fingerprint = tf_admit_fingerprint(spec, cwd)};
         next->successor = tf_admit(ledger, &admission);
         tf_store_count_context(ledger->store, row.context, 1);
@@ -253,9 +252,15 @@ static void make_successor(plan *self, candidate *next)
     TF_PUSH(&self->answers, key.task);
 }
 
-/* Edges from older tasks cannot form a cycle. One from a younger task, which a key that ran again
- * can bring about, is added once they are all there, and only if it closes none. */
-static void join_up(plan *self, const candidate *next, bool younger)
+/* Edges from one successor to a younger one form no cycle. Others can, since a key that ran again
+ * or a batch may have turned the order round. */
+static bool could_close_cycle(const plan *self, tf_node source, tf_node target)
+{
+    return source >= target || (self->has_batches && source <= (tf_node)self->last_earlier_task);
+}
+
+/* The edges that could close a cycle come last, and each only if it does not. */
+static void join_up(plan *self, const candidate *next, bool risky)
 {
     tf_ledger *ledger = self->ledger;
     tf_live_task *task = next->successor;
@@ -266,9 +271,9 @@ static void join_up(plan *self, const candidate *next, bool younger)
     for (size_t i = 0; i < self->edges.count; i++) {
         const tf_edge edge = self->edges.items[i];
         tf_ended source = tf_dependency_state(ledger, edge.source);
-        if (younger != (source.node >= (tf_node)task->job.id))
+        if (risky != could_close_cycle(self, source.node, (tf_node)task->job.id))
             continue;
-        if (younger && source.state == TF_TASK_QUEUED &&
+        if (risky && source.state == TF_TASK_QUEUED &&
             tf_store_reaches(ledger->store, (tf_node)task->job.id, source.node))
             source = (tf_ended){edge.source, TF_TASK_FAILED};
         if (!tf_dependency_add(ledger, task, source, edge.any))
@@ -285,7 +290,9 @@ void tf_ledger_retry(tf_ledger *ledger, tf_call *call)
     plan self = {
         .ledger = ledger, .call = call, .selection = request->selection, .response = response};
     response->horizon = request->horizon ? request->horizon : ledger->facts.last_task;
-    if (tf_shutdown_admits(ledger, call, false) && make_plan(&self)) {
+    if (tf_shutdown_admits(ledger, call, false) && gather(&self)) {
+        keep_what_fits(&self);
+        self.last_earlier_task = ledger->facts.last_task;
         for (candidate *next = self.candidates; next; next = next->hh.next)
             make_successor(&self, next);
         for (const candidate *next = self.candidates; next; next = next->hh.next)

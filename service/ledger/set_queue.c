@@ -113,12 +113,25 @@ static void set_every_queue(tf_ledger *ledger, tf_call *call, const Tf__SetQueue
     }
     if (request->set_paused_case) {
         set_all_paused(ledger, request->paused);
-        tf_store_pause_queues(ledger->store, request->paused);
+        tf_store_pause_queues(ledger->store, "", request->paused);
     }
     for (const tf_ledger_queue *queue = ledger->queues; queue; queue = queue->hh.next) {
         setting set = {queue->kind, *queue->config, request->release};
         merge(&set.config, request);
         if (queue->kind != TF_QUEUE_REMOVED)
+            store_setting(ledger, set);
+    }
+}
+
+/* With the usual queue open again, neither a new batch nor a nested task expects to be paused. */
+static void resume_unseen_queues(tf_ledger *ledger)
+{
+    set_all_paused(ledger, false);
+    tf_store_pause_queues(ledger->store, TF_NESTED_PREFIX, false);
+    for (const tf_ledger_queue *queue = ledger->queues; queue; queue = queue->hh.next) {
+        setting set = {queue->kind, *queue->config, false};
+        set.config.paused = false;
+        if (strncmp(queue->name, TF_NESTED_PREFIX, strlen(TF_NESTED_PREFIX)) == 0)
             store_setting(ledger, set);
     }
 }
@@ -171,10 +184,10 @@ void tf_ledger_set_queue(tf_ledger *ledger, tf_call *call)
     merge(&set.config, request);
     if (!check_setting(call, queue, &set.config))
         return;
-    /* With the usual queue open again, a new batch would not expect to be paused. */
+
     if (ledger->facts.all_paused && !set.config.paused &&
         strcmp(request->name, TF_DEFAULT_QUEUE) == 0)
-        set_all_paused(ledger, false);
+        resume_unseen_queues(ledger);
     store_setting(ledger, set);
 }
 

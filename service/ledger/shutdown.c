@@ -62,7 +62,7 @@ static bool stop_running_tasks(tf_ledger *ledger)
 {
     tf_pool_enter(ledger->pool);
     tf_pool_stop_all(ledger->pool, TF_DEFAULT_GRACE_MS);
-    const bool running = tf_pool_least_running_depth(ledger->pool) != TF_NO_DEPTH;
+    const bool running = tf_pool_has_running(ledger->pool);
     tf_pool_leave(ledger->pool);
     return running;
 }

@@ -26,6 +26,7 @@ typedef struct submission {
     size_t setting_count;
     setting *setting; /* of the task in hand */
     tf_lineage lineage;
+    uint64_t parent; /* if it is running */
     tf_batch_row *batch;
     tf_ledger_queue *usual_queue;
     Tf__Status *full; /* once a task was refused for room */
@@ -72,6 +73,7 @@ static bool find_sources(submission *self, const Tf__TaskSpec *spec, bool *block
                 "this would be a cycle: the task would wait for its own batch:%" PRIu64,
                 self->batch->id);
         *(pending ? blocked : doomed) = true;
+        tf_family_want(self->ledger, next.ended.node, self->parent);
         TF_PUSH(&self->sources, next);
     }
     return true;
@@ -90,6 +92,7 @@ static bool join(submission *self, const tf_key_row *key, uint64_t fingerprint, 
                          key->task);
     answer->id = key->task;
     answer->joined = true;
+    tf_family_want(ledger, (tf_node)key->task, self->parent);
     answer->differs = fingerprint != key->fingerprint;
     answer->pruned = key->pruned;
     answer->result = working ? NULL : key->result;
@@ -156,7 +159,7 @@ static void take_on(submission *self, tf_admission *admission, const tf_key_row 
 static bool submit_one(submission *self, Tf__TaskSpec *spec, Tf__Answer *answer, tf_verdict verdict)
 {
     tf_ledger *ledger = self->ledger;
-    tf_admission admission = {.spec = spec, .lineage = self->lineage};
+    tf_admission admission = {.spec = spec, .lineage = self->lineage, .parent = self->parent};
     if (spec->context >= self->setting_count)
         return TF_REJECT(verdict, INVALID_ARGUMENT, "the call has no context %" PRIu32,
                          spec->context);
@@ -190,7 +193,7 @@ static bool submit_one(submission *self, Tf__TaskSpec *spec, Tf__Answer *answer,
                          (self->setting->shared || warm ? 0 : self->setting->context.env.len);
     if (!doomed && !(tf_admit_has_memory(ledger, bytes) &&
                      tf_admit_has_room(ledger, admission.queue, 1, at_once)))
-        return tf_admit_refuse_for_room(ledger, admission.queue, 1, bytes, verdict);
+        return tf_admit_refuse_for_room(ledger, admission.queue, bytes, verdict);
     take_on(self, &admission, known ? &key : NULL, answer);
     if (at_once)
         tf_admit_count_unhindered(ledger, &admission);
@@ -226,7 +229,8 @@ static bool begin(submission *self)
     tf_ledger *ledger = self->ledger;
     tf_call *call = self->call;
     const Tf__SubmitRequest *request = call->request;
-    self->lineage = tf_live_lineage_under(ledger, request->parent);
+    self->lineage = tf_family_lineage_under(ledger, request->parent);
+    self->parent = self->lineage.wanted ? request->parent : 0;
     return tf_shutdown_admits(ledger, call, self->lineage.depth > 0) &&
            tf_check_count("the number of tasks in a call", request->n_tasks, 0,
                           TF_MAX_TASKS_PER_SUBMIT, tf_verdict_of(call)) &&

@@ -67,15 +67,16 @@ typedef struct tf_live_task {
     /* The pool's, under its lock. */
     tf_job job;
     struct tf_worker *holder;
-    bool returning;
 
     /* The ledger's. */
     tf_task_facts facts;
     uint32_t touch; /* its place, from 1, among the tasks that this transaction changed */
     uint16_t retries;
+    bool returning; /* the pool's, under its lock */
     bool unclaimed; /* the store has it as running, and no journal has yet told of it */
     struct tf_ledger_queue *queue;
     uint64_t batch;
+    uint64_t parent; /* the task that submitted it, or last joined it; or 0 */
     int64_t submitted_at_us;
     UT_hash_handle hh;
 

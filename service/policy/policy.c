@@ -1,6 +1,7 @@
 #include "policy/policy.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <utlist.h>
 
 #include "base/memory.h"
@@ -89,8 +90,8 @@ static uint64_t amount_of(const tf_job *job, const tf_stock *stock)
 static bool belongs_in(const tf_lane *lane, const tf_job *job)
 {
     const tf_lineage lineage = lane->head->lineage;
-    bool same = lineage.depth == job->lineage.depth &&
-                lineage.of_holder == job->lineage.of_holder && lane->link_count == need_count(job);
+    bool same =
+        memcmp(&lineage, &job->lineage, sizeof lineage) == 0 && lane->link_count == need_count(job);
     for (size_t i = 0; same && i < lane->link_count; i++)
         same = amount_of(job, lane->links[i].stock) > 0;
     return same;
@@ -158,10 +159,10 @@ static void unlink_ready(tf_policy *policy, tf_job *job)
 }
 
 void tf_policy_configure(tf_policy *policy, tf_policy_queue *queue, uint32_t slots,
-                         uint32_t least_depth)
+                         tf_opening opening)
 {
     queue->slots = slots;
-    queue->least_depth = least_depth;
+    queue->opening = opening;
     tf_policy_stir(policy, queue);
     for (const tf_lane *lane = queue->lanes; lane; lane = lane->next)
         stir_rivals(policy, lane);
@@ -219,13 +220,14 @@ static bool has_free_slot(const tf_policy_queue *queue)
 
 static bool is_open(const tf_lane *lane)
 {
-    return lane->head->lineage.depth >= lane->queue->least_depth;
+    return tf_opening_admits(lane->queue->opening, lane->head->lineage);
 }
 
 static bool reserves_against(const tf_lane *lane, const tf_job *job)
 {
     return !job->lineage.of_holder && by_rank(lane->head, job) < 0 && is_open(lane) &&
-           (lane->passed_over || has_free_slot(lane->queue));
+           (has_free_slot(lane->queue) ||
+            (lane->passed_over && job->lineage.depth <= lane->head->lineage.depth));
 }
 
 static bool fits(const tf_job *job)
@@ -280,8 +282,7 @@ void tf_policy_adopt(tf_policy *policy, tf_job *job)
         job->demand->needs[i].stock->in_use += job->demand->needs[i].amount;
     tf_policy_stir(policy, queue);
     for (const tf_lane *lane = queue->lanes; lane && !has_free_slot(queue); lane = lane->next)
-        if (!lane->passed_over)
-            stir_rivals(policy, lane);
+        stir_rivals(policy, lane);
 }
 
 tf_job *tf_policy_take(tf_policy *policy, tf_policy_queue *queue)

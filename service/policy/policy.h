@@ -7,7 +7,8 @@
  *
  * A head that does not fit reserves its needs against every job that ranks after it, in any queue,
  * so that small jobs cannot starve it. It reserves while its queue has a free slot, and once it
- * has been passed over also while it has none. A paused queue reserves nothing.
+ * has been passed over also while it has none: though not then against a deeper job, whose parent
+ * may have that slot. A shut queue reserves nothing.
  *
  * A task that waits for other tasks is not added until they have ended. */
 #ifndef TF_POLICY_H
@@ -41,10 +42,15 @@ typedef struct tf_demand {
 typedef struct tf_lineage {
     uint8_t depth;  /* 0, or one more than that of the task that submitted it */
     bool of_holder; /* a task above it holds resources, so no reservation may keep it waiting */
+    bool wanted;    /* a running task may be waiting for it */
 } tf_lineage;
 
-/* A depth that no job has. */
-#define TF_NO_DEPTH 256U
+typedef enum tf_opening { TF_OPEN, TF_OPEN_TO_WANTED, TF_SHUT } tf_opening;
+
+static inline bool tf_opening_admits(tf_opening opening, tf_lineage lineage)
+{
+    return opening == TF_OPEN || (opening == TF_OPEN_TO_WANTED && lineage.wanted);
+}
 
 typedef enum __attribute__((packed)) tf_place {
     TF_OUTSIDE,
@@ -72,7 +78,7 @@ RB_HEAD(tf_timetable, tf_job);
 typedef struct tf_policy_queue {
     void *owner;
     uint32_t slots;
-    uint32_t least_depth; /* it is paused for the jobs that are less deep */
+    tf_opening opening;
     uint32_t taken;
     size_t delayed;
     size_t ready;
@@ -88,9 +94,8 @@ typedef struct tf_policy {
     tf_policy_queue *stirred;
 } tf_policy;
 
-/* A `least_depth` of 0 opens the queue, and TF_NO_DEPTH pauses it for all. */
 void tf_policy_configure(tf_policy *policy, tf_policy_queue *queue, uint32_t slots,
-                         uint32_t least_depth);
+                         tf_opening opening);
 void tf_policy_restock(tf_policy *policy, tf_stock *stock, uint64_t amount);
 
 /* Outside to delayed or ready. */

@@ -6,7 +6,7 @@
 void tf_held_add(tf_worker *worker, tf_live_task *task, tf_holding *holding)
 {
     task->holder = worker;
-    worker->pool->running_at_depth[task->job.lineage.depth]++;
+    worker->pool->running_tasks++;
     TF_PUSH(&worker->held, (tf_held){.task = task, .holding = holding});
 }
 
@@ -23,7 +23,7 @@ void tf_held_release(tf_worker *worker, tf_held *held, tf_change *change)
     held->task->holder = NULL;
     if (change && change->kind == TF_CHANGE_RETURNED)
         tf_pool_expect_back(worker->pool, worker->queue, held->task);
-    worker->pool->running_at_depth[held->task->job.lineage.depth]--;
+    worker->pool->running_tasks--;
     tf_policy_remove(&worker->pool->policy, &held->task->job);
     tf_holding_release(worker->pool, held->holding);
     const tf_held *last = &worker->held.items[--worker->held.count];

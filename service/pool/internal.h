@@ -14,7 +14,7 @@ struct tf_pool {
     tf_pool_queue *queues;
     tf_resource *resources;
     size_t workers;
-    size_t running_at_depth[TF_NO_DEPTH];
+    size_t running_tasks;
     tf_worker *awaiting_commit;
     int64_t retry_us;  /* the earliest end of a queue's back-off */
     bool has_unjoined; /* each worker that ends joins the one that ended before it */

@@ -146,7 +146,7 @@ static void set_slots(tf_pool *pool, tf_pool_queue *queue)
 {
     tf_policy_configure(&pool->policy, &queue->policy,
                         queue->config->workers * queue->config->window,
-                        queue->returning ? TF_NO_DEPTH : queue->gate.least_depth);
+                        queue->returning ? TF_SHUT : queue->gate.opening);
 }
 
 tf_pool_queue *tf_pool_add_queue(tf_pool *pool, const tf_queue_config *config)
@@ -155,7 +155,7 @@ tf_pool_queue *tf_pool_add_queue(tf_pool *pool, const tf_queue_config *config)
     tf_pool_queue *queue = tf_alloc(sizeof *queue + length + 1);
     memcpy(queue->name, config->name, length + 1);
     queue->policy.owner = queue;
-    queue->gate = (tf_gate){.least_depth = TF_NO_DEPTH};
+    queue->gate = (tf_gate){.opening = TF_SHUT};
     HASH_ADD_KEYPTR(hh, pool->queues, queue->name, length, queue);
     tf_pool_configure_queue(pool, queue, config);
     return queue;
@@ -233,12 +233,9 @@ void tf_pool_take_back(tf_pool *pool, tf_pool_queue *queue, tf_live_task *task)
     set_slots(pool, queue);
 }
 
-uint32_t tf_pool_least_running_depth(const tf_pool *pool)
+bool tf_pool_has_running(const tf_pool *pool)
 {
-    uint32_t depth = 0;
-    while (depth < TF_NO_DEPTH && !pool->running_at_depth[depth])
-        depth++;
-    return depth;
+    return pool->running_tasks > 0;
 }
 
 void tf_pool_stop_all(tf_pool *pool, uint64_t grace_ms)

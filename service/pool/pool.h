@@ -46,9 +46,9 @@ tf_pool_queue *tf_pool_add_queue(tf_pool *pool, const tf_queue_config *config);
 void tf_pool_configure_queue(tf_pool *pool, tf_pool_queue *queue, const tf_queue_config *config);
 void tf_pool_drop_queue(tf_pool *pool, tf_pool_queue *queue);
 
-/* Which of a queue's tasks may start: those that are at least this deep. */
+/* Which of a queue's tasks may start. */
 typedef struct tf_gate {
-    uint32_t least_depth;
+    tf_opening opening;
     const char *hold; /* why the others may not, as a literal; NULL if the queue is only paused */
 } tf_gate;
 
@@ -61,7 +61,6 @@ typedef struct tf_pool_load {
     size_t waiting; /* added, and not taken */
     size_t unhindered;
     size_t free_slots;
-    uint32_t least_depth;
     uint32_t runners;
     bool can_start;
     const char *problem; /* valid until the pool is left; or NULL */
@@ -90,8 +89,7 @@ void tf_pool_take_back(tf_pool *pool, tf_pool_queue *queue, tf_live_task *task);
 /* Harmless if no worker has it any more. */
 void tf_pool_stop(tf_live_task *task, Tf__Result__Reason reason, uint64_t grace_ms);
 void tf_pool_stop_all(tf_pool *pool, uint64_t grace_ms);
-/* TF_NO_DEPTH if no task is running. */
-uint32_t tf_pool_least_running_depth(const tf_pool *pool);
+bool tf_pool_has_running(const tf_pool *pool);
 
 /* Has idle runners empty their journals, which hold copies of output. */
 void tf_pool_scrub(tf_pool *pool);

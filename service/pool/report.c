@@ -22,7 +22,6 @@ tf_pool_load tf_pool_queue_load(const tf_pool_queue *queue)
     return (tf_pool_load){
         .waiting = policy->ready + policy->delayed,
         .unhindered = tf_policy_unhindered(policy),
-        .least_depth = policy->least_depth,
         .free_slots = policy->taken < policy->slots ? policy->slots - policy->taken : 0,
         .runners = queue->runners,
         .can_start = tf_policy_peek(&queue->policy) && queue->failures < LASTING_FAILURES &&

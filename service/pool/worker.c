@@ -86,7 +86,8 @@ static bool claim_resources(tf_worker *worker)
             worker->claim.demand = tf_demand_new(pool, program->use, program->n_use);
             worker->claim.id = next->id;
             worker->claim.priority = next->priority;
-            tf_policy_configure(&pool->policy, &worker->claim_queue, 1, 0);
+            worker->claim.lineage = next->lineage;
+            tf_policy_configure(&pool->policy, &worker->claim_queue, 1, TF_OPEN);
             tf_policy_add(&pool->policy, &worker->claim, 0);
         }
         if (tf_policy_take(&pool->policy, &worker->claim_queue)) {

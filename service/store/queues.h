@@ -37,7 +37,7 @@ tf_tally tf_store_total_tally(tf_store *store);
 /* Keeps the tally of a queue that was there before. */
 void tf_store_set_queue(tf_store *store, tf_queue_kind kind, const tf_queue_config *config,
                         tf_arena *arena);
-void tf_store_pause_queues(tf_store *store, bool paused);
+void tf_store_pause_queues(tf_store *store, const char *prefix, bool paused);
 void tf_store_set_tally(tf_store *store, const char *name, const tf_tally *tally);
 /* Does nothing while a task names it. */
 bool tf_store_delete_queue(tf_store *store, const char *name);

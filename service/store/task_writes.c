@@ -8,13 +8,14 @@ void tf_store_add_task(tf_store *store, const tf_task_row *row)
 {
     tf_sql_write(store,
                  "INSERT OR FAIL INTO task(id, state, queue, batch, record, context, priority,"
-                 " submitted_at, not_before, retry_of, depth, of_holder, spec)"
-                 " VALUES(?, 1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                 " submitted_at, not_before, retry_of, depth, of_holder, parent, spec)"
+                 " VALUES(?, 1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                  SQL_ARGS(SQL_INT(row->id), SQL_TEXT(row->queue), SQL_INT(row->batch),
                           SQL_INT(row->record), SQL_INT(row->context), SQL_INT(row->priority),
                           SQL_INT(row->submitted_at_us), SQL_INT(row->not_before_us),
                           SQL_INT(row->retry_of), SQL_INT(row->lineage.depth),
-                          SQL_INT(row->lineage.of_holder), SQL_BLOB(row->packed_spec)));
+                          SQL_INT(row->lineage.of_holder), SQL_INT(row->parent),
+                          SQL_BLOB(row->packed_spec)));
 }
 
 void tf_store_start_task(tf_store *store, uint64_t id, tf_bytes result)

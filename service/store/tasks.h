@@ -21,6 +21,7 @@ typedef struct tf_task_row {
     uint64_t superseded_by;
     uint64_t seq;
     tf_lineage lineage;
+    uint64_t parent;
     tf_bytes note;
     Tf__Result *result;   /* never NULL; its state is the task's */
     tf_bytes packed_spec; /* TF_ROW_SPEC */

@@ -220,7 +220,7 @@ static void configure(world *w, size_t queue, bool paused)
 {
     w->slots[queue] = 1 + rng_below(&w->random, 4);
     w->paused[queue] = paused;
-    tf_policy_configure(&w->policy, &w->queues[queue], w->slots[queue], paused ? TF_NO_DEPTH : 0);
+    tf_policy_configure(&w->policy, &w->queues[queue], w->slots[queue], paused ? TF_SHUT : TF_OPEN);
     w->leader = 0;
 }
 

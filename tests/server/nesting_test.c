@@ -87,6 +87,71 @@ TEST(no_reservation_blocks_the_child_of_a_task_that_holds_the_resource)
     assert_succeeds(large);
 }
 
+TEST(a_task_that_waits_for_the_parents_slot_reserves_nothing_against_the_child)
+{
+    server_start("--workers 1");
+    assert_ok(TRY_QUEUE("other", .workers = 1));
+    assert_ok(TRY_RESOURCE(.name = "m", .amount = 2));
+    gate_create("first");
+    SUBMIT(.argv = ARGV("hold", "first"), .queue = "other", USE("m", 1));
+    gate_await("first", 1);
+    tf_future *large = SUBMIT(.argv = ARGV("true"), USE("m", 2));
+    tf_future *parent = parent_at_gate("tf-cli run --use m=1 -- echo child");
+    gate_open("first");
+    gate_open("g");
+    assert_child_ran(parent);
+    assert_succeeds(large);
+}
+
+TEST(a_retried_child_keeps_its_depth)
+{
+    server_start("--workers 1");
+    assert_exit(sh("tf-cli run -- tf-cli run -- sh -c 'test -e ready && tf-cli run -- true'"), 1);
+    sh_ok("touch ready; tf-cli wait $(tf-cli retry 2)");
+}
+
+TEST(finish_running_leaves_the_children_of_a_task_that_has_ended)
+{
+    job *server = server_start("--workers 2");
+    tf_future *unrelated = occupy(NULL, "unrelated");
+    gate_create("g");
+    sh_ok("tf-cli run -- sh -c 'for i in 1 2 3 4 5; do tf-cli submit -- hold g; done'");
+    gate_await("g", 2);
+    assert_status(tf_shutdown(client(), &(tf_shutdown_options){TF_SHUTDOWN_FINISH_RUNNING, 0}, 0),
+                  TF_TIMED_OUT);
+    gate_open("g");
+    WAIT_UNTIL(stats_now()->counts.running == 1);
+    gate_open("unrelated");
+    assert_exit(job_wait(server), 0);
+    assert_state(unrelated, TF_SUCCEEDED);
+    assert_int_equal(gate_arrivals("g"), 2);
+}
+
+TEST(finish_running_lets_a_task_run_that_a_running_task_has_joined)
+{
+    job *server = server_start("--workers 1");
+    tf_future *parent = parent_at_gate("tf-cli run --queue other --key k -- echo child");
+    assert_ok(TRY_QUEUE("other", .workers = 1));
+    occupy("other", "first");
+    SUBMIT(.argv = ARGV("echo", "child"), .queue = "other", .key = "k");
+    assert_status(tf_shutdown(client(), &(tf_shutdown_options){TF_SHUTDOWN_FINISH_RUNNING, 0}, 0),
+                  TF_TIMED_OUT);
+    gate_open("first");
+    gate_open("g");
+    assert_exit(job_wait(server), 0);
+    assert_state(parent, TF_SUCCEEDED);
+}
+
+TEST(the_nested_queues_follow_the_default_queues_pause_and_capacity)
+{
+    server_start("--workers 1 --capacity 1");
+    sh_ok(
+        "tf-cli run -- tf-cli run -- true; tf-cli queue pause --all; tf-cli queue resume default");
+    sh_ok("tf-cli run -- tf-cli run -- true");
+    assert_exit(
+        sh("tf-cli run -- sh -ec 'for i in 1 2; do tf-cli submit --delay 1h -- true; done'"), 75);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -96,6 +161,11 @@ int main(int argc, char **argv)
         CASE(a_pause_of_all_queues_lets_the_children_of_running_tasks_run),
         CASE(depth_carries_through_a_batchs_own_queue),
         CASE(no_reservation_blocks_the_child_of_a_task_that_holds_the_resource),
+        CASE(a_task_that_waits_for_the_parents_slot_reserves_nothing_against_the_child),
+        CASE(a_retried_child_keeps_its_depth),
+        CASE(finish_running_leaves_the_children_of_a_task_that_has_ended),
+        CASE(finish_running_lets_a_task_run_that_a_running_task_has_joined),
+        CASE(the_nested_queues_follow_the_default_queues_pause_and_capacity),
     };
     return RUN_TESTS(tests, argc, argv);
 }

@@ -96,6 +96,26 @@ TEST(tasks_with_a_plentiful_resource_fill_workers_before_capacity)
     gate_open("g");
 }
 
+TEST(a_retry_that_would_close_a_cycle_through_a_batch_is_skipped)
+{
+    gate_create("g");
+    sh("tf-cli run --key k1 -- false; tf-cli submit --key k2 -- hold g;"
+       "tf-cli map --detach --after 'key:{}' -- true ::: k1 k2;"
+       "tf-cli submit --key k1 --after-any batch:1 -- true");
+    assert_string_equal(sh_ok("tf-cli retry 3"), "6\n");
+    gate_open("g");
+    assert_exit(sh("tf-cli wait batch:1"), 123);
+    sh_ok("tf-cli wait 5");
+}
+
+TEST(a_task_with_more_dependants_than_the_capacity_is_retried_in_steps)
+{
+    server_start("--workers 1 --capacity 2");
+    sh("tf-cli run -- test -e ready; for i in 1 2 3; do tf-cli submit --after 1 -- true; done");
+    assert_string_equal(assert_exit(sh("touch ready; tf-cli retry 1"), 75).out, "5\n6\n7\n");
+    sh_ok("tf-cli wait 7 && tf-cli retry --failed && tf-cli wait --all");
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -108,6 +128,8 @@ int main(int argc, char **argv)
         CASE(pruning_erases_a_batch_that_only_joined_keys),
         CASE(a_pause_of_all_queues_reaches_a_finished_batchs_queue_and_survives_a_restart),
         CASE(tasks_with_a_plentiful_resource_fill_workers_before_capacity),
+        CASE(a_retry_that_would_close_a_cycle_through_a_batch_is_skipped),
+        CASE(a_task_with_more_dependants_than_the_capacity_is_retried_in_steps),
     };
     return RUN_TESTS(tests, argc, argv);
 }
