@@ -202,10 +202,10 @@ void tf_ledger_remove_queue(tf_ledger *ledger, tf_call *call)
                   "the queue \"" TF_DEFAULT_QUEUE "\" cannot be removed");
     else if (tf_counts_live(&queue->counts))
         TF_REFUSE(call, FAILED_PRECONDITION,
-                  "queue \"%s\" has %" PRIu64
-                  " unfinished tasks; wait for them, or run tf-cli cancel "
+                  "queue \"%s\" has %" PRIu64 " unfinished %s; wait for them, or run tf-cli cancel "
                   "--all --queue %s",
-                  name, tf_counts_live(&queue->counts), name);
+                  name, tf_counts_live(&queue->counts),
+                  tf_counts_live(&queue->counts) == 1 ? "task" : "tasks", name);
     else
         store_setting(ledger, (setting){TF_QUEUE_REMOVED, tf_queue_defaults(name), true});
 }

@@ -13,7 +13,6 @@ typedef struct tf_follower {
     tf_call *call;
     int64_t pause_us;
     int64_t look_at_us;
-    struct tf_follower *prev;
     struct tf_follower *next;
 } tf_follower;
 
@@ -64,7 +63,7 @@ static void serve(tf_reader *reader, tf_call *call, const work *now)
     tf_follower *follower = tf_alloc(sizeof *follower);
     *follower = (tf_follower){.call = call, .pause_us = FIRST_LOOK_US};
     schedule(reader, follower);
-    DL_APPEND(reader->parked, follower);
+    LL_PREPEND(reader->parked, follower);
 }
 
 static int compare_ids(const void *a, const void *b)
@@ -89,12 +88,11 @@ static int64_t revisit_followers(tf_reader *reader, const work *now)
         qsort(now->changed.items, now->changed.count, sizeof(uint64_t), compare_ids);
     const int64_t now_us = tf_monotonic_us();
     int64_t next_us = TF_NEVER;
-    tf_follower *follower = NULL;
-    tf_follower *next = NULL;
-    DL_FOREACH_SAFE (reader->parked, follower, next) {
+    for (tf_follower **place = &reader->parked; *place;) {
+        tf_follower *follower = *place;
         if (is_due(follower, now, now_us)) {
             if (!answer(reader, follower->call, now)) {
-                DL_DELETE(reader->parked, follower);
+                *place = follower->next;
                 free(follower);
                 reader->followers--;
                 continue;
@@ -102,6 +100,7 @@ static int64_t revisit_followers(tf_reader *reader, const work *now)
             schedule(reader, follower);
         }
         next_us = tf_earlier(next_us, follower->look_at_us);
+        place = &follower->next;
     }
     return next_us;
 }

@@ -159,7 +159,11 @@ char **tf_setting_environment(const tf_setting *setting, const tf_additions *add
 {
     const Tf__TaskSpec *spec = additions->spec;
     const size_t given = spec ? spec->n_env : 0;
-    tf_variables over = make_variables(given + additions->grant_count, arena);
+    tf_variables over = make_variables(1 + given + additions->grant_count, arena);
+    /* As cd would: make and other programs trust PWD. */
+    if (spec && spec->cwd.len && !spec->clean_env)
+        add_variable(
+            &over, tf_arena_format(arena, "PWD=%s", tf_setting_resolve(setting, spec->cwd, arena)));
     for (size_t i = 0; i < given; i++)
         add_variable(&over, tf_need(tf_arena_copy(arena, spec->env[i].data, spec->env[i].len)));
     for (size_t i = 0; i < additions->grant_count; i++)

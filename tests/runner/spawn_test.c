@@ -183,6 +183,15 @@ TEST(small_output_is_shown_while_the_task_runs_and_leaves_no_file)
     assert_int_equal(files_count(text("%s/output/*", test_home())), 0);
 }
 
+TEST(pwd_names_the_directory_that_the_task_was_given)
+{
+    assert_string_equal(output_of(SUBMIT(.argv = ARGV("printenv", "PWD"), .cwd = "/usr")),
+                        "/usr\n");
+    assert_string_equal(
+        output_of(SUBMIT(.argv = ARGV("printenv", "PWD"), .cwd = "/usr", .env = ARGV("PWD=own"))),
+        "own\n");
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -200,6 +209,7 @@ int main(int argc, char **argv)
         CASE(merged_output_keeps_its_order),
         CASE(output_of_any_size_is_whole_and_only_large_output_has_a_private_file),
         CASE(small_output_is_shown_while_the_task_runs_and_leaves_no_file),
+        CASE(pwd_names_the_directory_that_the_task_was_given),
     };
     return RUN_TESTS(tests, argc, argv);
 }

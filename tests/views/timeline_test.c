@@ -10,11 +10,14 @@
 static const json_t *visit(const char *page)
 {
     sh_ok("cat %s " TF_SOURCE_DIR "/tests/views/visitor.html > visited.html", page);
+    /* Neither root nor a user in a container can have it. */
+    const bool has_sandbox = sh("((EUID)) && unshare --user true").status == 0;
     return parse_json(sh_ok("chromium --headless --disable-gpu --disable-quic --no-first-run "
                             "--disable-background-networking --disable-component-update "
                             "--disable-sync --user-data-dir=profile --window-size=1200,800 "
-                            "--no-sandbox --dump-dom \"file://$PWD/visited.html\" | "
-                            "sed -n 's/^REPORT //p'"));
+                            "%s --dump-dom \"file://$PWD/visited.html\" | "
+                            "sed -n 's/^REPORT //p'",
+                            has_sandbox ? "" : "--no-sandbox"));
 }
 
 /* The rows of a page. */
