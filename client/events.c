@@ -31,7 +31,9 @@ static void take_event(tf_client *client, uint32_t pipe, const char *topic, cons
 {
     tf_watcher *watcher = &client->watcher;
     const bool done = strncmp(topic, TF_TOPIC_DONE, strlen(TF_TOPIC_DONE)) == 0;
-    for (size_t i = 0; event->store == client->store && i < event->n_completions; i++)
+    /* Before its first reply a client knows no store, and that reply may be overtaken. */
+    const bool ours = !client->store || event->store == client->store;
+    for (size_t i = 0; ours && i < event->n_completions; i++)
         tf_board_take_completion(&client->board, event->completions[i]);
     if (done)
         ring(client, topic);

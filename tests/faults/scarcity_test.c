@@ -44,7 +44,9 @@ TEST(a_client_with_too_few_descriptors_works_or_says_why_not)
 {
     server_start("");
     for (int limit = 5;; limit++) {
-        const outcome result = sh("ulimit -n %d; exec tf-cli list", limit);
+        /* The sanitizer's leak check hangs without a descriptor of its own. */
+        const outcome result =
+            sh("ulimit -n %d; ASAN_OPTIONS=detect_leaks=0 exec tf-cli list", limit);
         if (result.status == 0)
             break;
         assert_contains(assert_exit(result, 125).err, "files");

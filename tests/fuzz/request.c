@@ -13,6 +13,7 @@
 
 static sem_t answered;
 static tf_pool *pool;
+static tf_ledger *ledger;
 
 int __wrap_posix_spawn(void);
 int __wrap_posix_spawn(void)
@@ -20,9 +21,10 @@ int __wrap_posix_spawn(void)
     return ENOSYS;
 }
 
-static void join_workers(void)
+static void join_threads(void)
 {
     tf_pool_close(pool, true);
+    tf_ledger_stop(ledger);
 }
 
 static tf_ledger *start_ledger(void)
@@ -36,7 +38,7 @@ static tf_ledger *start_ledger(void)
         .inbox = &inbox, .events = &events, .doorbell = tf_doorbell_open()};
     options.pool = pool =
         tf_pool_new(&(tf_pool_options){.inbox = &inbox, .home = ".", .runner_program = "none"});
-    assert(atexit(join_workers) == 0);
+    assert(atexit(join_threads) == 0);
     options.store = tf_need(tf_store_open_writer());
     options.reader = tf_need(tf_reader_start(options.pool));
     return tf_need(tf_ledger_start(&options));
@@ -55,7 +57,6 @@ static void check_reply(tf_call *call)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static tf_ledger *ledger;
     static tf_peer peer = {.references = 1};
     if (!ledger)
         ledger = start_ledger();
