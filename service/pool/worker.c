@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <unistd.h>
 #include <utlist.h>
 
@@ -19,6 +20,8 @@ enum {
     SILENT_EXIT_PATIENCE_MS = 1000,
     HELLO_PATIENCE_MS = 30 * 1000
 };
+
+enum { DESCRIPTORS_PER_WORKER = 6, SPARE_DESCRIPTORS = 32 };
 
 static void count_phase(tf_worker *worker, uint32_t change)
 {
@@ -284,11 +287,21 @@ static tf_worker *new_worker(tf_pool *pool, tf_pool_queue *queue, const char *jo
     return worker;
 }
 
+/* Workers must leave the server enough to accept clients and to read output. */
+static bool has_descriptors_for_another(const tf_pool *pool)
+{
+    struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
+    (void)getrlimit(RLIMIT_NOFILE, &limit);
+    return !pool->workers ||
+           (pool->workers + 1) * DESCRIPTORS_PER_WORKER + SPARE_DESCRIPTORS <= limit.rlim_cur;
+}
+
 tf_worker *tf_worker_start(tf_pool *pool, tf_pool_queue *queue, const char *journal, uint32_t slot)
 {
     tf_worker *worker = new_worker(pool, queue, journal, slot);
     pthread_t thread;
-    worker->doorbell = tf_doorbell_open();
+    errno = EMFILE;
+    worker->doorbell = journal || has_descriptors_for_another(pool) ? tf_doorbell_open() : -1;
     const int error =
         worker->doorbell < 0 ? errno : tf_thread_start(&thread, "worker", worker_main, worker);
     if (error) {

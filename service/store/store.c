@@ -98,6 +98,8 @@ tf_store *tf_store_open_reader(void)
 {
     tf_store *store = connect_to(false);
     tf_sql_script(store, "PRAGMA query_only = ON; PRAGMA temp_store = MEMORY");
+    /* The first read opens the log, for which there may later be no descriptor. */
+    tf_store_get_number(store, TF_META_STORE_ID);
     return opened(store);
 }
 
