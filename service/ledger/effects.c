@@ -23,7 +23,13 @@ void tf_effects_write(tf_ledger *ledger)
     tf_batches_write(ledger);
 }
 
-void tf_effects_apply(tf_ledger *ledger)
+void tf_effects_follow_up(tf_ledger *ledger)
+{
+    EACH (followup, ledger->transaction.followups)
+        followup->act(ledger, followup->subject);
+}
+
+void tf_effects_dispatch(tf_ledger *ledger)
 {
     tf_transaction *transaction = &ledger->transaction;
     if (transaction->tasks.count) {
@@ -37,8 +43,6 @@ void tf_effects_apply(tf_ledger *ledger)
         }
         tf_pool_leave(ledger->pool);
     }
-    EACH (followup, transaction->followups)
-        followup->act(ledger, followup->subject);
 }
 
 static void tell_followers(tf_ledger *ledger)

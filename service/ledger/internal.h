@@ -151,7 +151,8 @@ void tf_after_commit(tf_ledger *ledger, void (*act)(tf_ledger *, void *), void *
 /* ---- effects.c ---- */
 
 void tf_effects_write(tf_ledger *ledger);
-void tf_effects_apply(tf_ledger *ledger);
+void tf_effects_follow_up(tf_ledger *ledger);
+void tf_effects_dispatch(tf_ledger *ledger);
 void tf_effects_announce(tf_ledger *ledger);
 void tf_effects_undo(tf_ledger *ledger);
 

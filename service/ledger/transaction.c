@@ -115,7 +115,7 @@ static void finish_changes(tf_change *changes)
 
 static void act(tf_ledger *ledger, tf_change *changes)
 {
-    tf_effects_apply(ledger);
+    tf_effects_follow_up(ledger);
     for (tf_change *change = changes; change; change = change->next) {
         if (change->call && change->call->route->finish)
             change->call->route->finish(ledger, change->call);
@@ -123,6 +123,9 @@ static void act(tf_ledger *ledger, tf_change *changes)
             tf_call_finish(change->call);
         change->call = NULL;
     }
+    /* After the replies, which would otherwise compete for a CPU with the tasks that they accept.
+     */
+    tf_effects_dispatch(ledger);
     tf_effects_announce(ledger);
     finish_changes(changes);
 }

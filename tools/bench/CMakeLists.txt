@@ -18,6 +18,7 @@ foreach(name client server fanout)
 endforeach()
 # The floor for tf-cli takes Mbed TLS from the same archives, or it would be the slower to load.
 tf_link_archives(bench-nng-client mbedtls mbedx509 mbedcrypto)
+target_link_options(bench-nng-client PRIVATE -no-pie)
 
 add_bench_program(tasks drivers/tasks.c drivers/plan.c LIBRARIES taskforge_static)
 foreach(name calls probe waiters worker)

@@ -16,6 +16,7 @@ endforeach()
 add_executable(tf-cli main.c)
 target_link_libraries(tf-cli PRIVATE tf_cli taskforge_static)
 tf_link_archives(tf-cli jansson protobuf-c mbedtls mbedx509 mbedcrypto)
+target_link_options(tf-cli PRIVATE -no-pie) # relocating it takes a twentieth of a submit
 
 # `tf-cli completion` prints the same scripts that are installed.
 tf_embed(tf_cli shell/tf-cli.bash shell/_tf-cli shell/tf-cli.fish)
