@@ -108,7 +108,6 @@ tf_bytes tf_admit_pack(tf_ledger *ledger, const Tf__TaskSpec *spec)
     tf_arena *arena = &ledger->transaction.scratch;
     tf_arena_reset(arena);
     Tf__TaskSpec stored = *spec;
-    stored.base.n_unknown_fields = 0;
     stored.queue = NULL;
     stored.priority = 0;
     stored.delay_ms = 0;

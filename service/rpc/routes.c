@@ -1,5 +1,6 @@
 #include "rpc/routes.h"
 
+#include "base/message.h"
 #include "bounds.h"
 #include "clock.h"
 #include "ledger/ledger.h"
@@ -95,6 +96,7 @@ static bool open_envelope(tf_call *call, const Tf__Request *envelope)
     call->response_type = method->output;
     tf_call_rewind(call);
     call->request = unpack(call, &call->arena, method->input, envelope->body);
+    tf_message_drop_unknown(call->request);
     return call->request != NULL;
 }
 

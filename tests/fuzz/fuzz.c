@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/message.h"
 #include "files.h"
 
 size_t fuzz_wire_up(const uint8_t *data, size_t size, const ProtobufCMessageDescriptor *type,
@@ -14,7 +15,8 @@ size_t fuzz_wire_up(const uint8_t *data, size_t size, const ProtobufCMessageDesc
     for (size_t at = 0; at < size;) {
         const size_t wanted = data[at++];
         const size_t length = wanted < size - at ? wanted : size - at;
-        const void *message = tf_arena_unpack(&arena, type, data + at, length);
+        void *message = tf_arena_unpack(&arena, type, data + at, length);
+        tf_message_drop_unknown(message);
         if (message)
             tf_frame_append(wire, message);
         else
