@@ -35,22 +35,45 @@ include(FetchContent)
 FetchContent_Declare(nng ${nng_source} DOWNLOAD_EXTRACT_TIMESTAMP ON)
 FetchContent_Populate(nng)
 
-function(mend_nng tls_file before after)
-    set(path ${nng_SOURCE_DIR}/src/supplemental/tls/${tls_file})
-    file(READ ${path} original)
-    string(REPLACE "${before}" "${after}" mended "${original}")
-    if(NOT mended STREQUAL original)
-        file(WRITE ${path} "${mended}")
+function(mend_nng file before after)
+    set(path ${nng_SOURCE_DIR}/src/${file})
+    file(READ ${path} source)
+    string(FIND "${source}" "${after}" mended_at)
+    string(FIND "${source}" "${before}" fault_at)
+    if(mended_at GREATER -1)
+        return()
+    elseif(fault_at EQUAL -1)
+        message(FATAL_ERROR "${path} is not that of nng 1.10.1")
     endif()
+    string(REPLACE "${before}" "${after}" source "${source}")
+    file(WRITE ${path} "${source}")
 endfunction()
 
 # nng answers a time-out on a TLS send by aborting the TCP send under it. During the handshake there
 # is none, so a peer that stays silent would hold its descriptor for ever. End the connection.
-mend_nng(tls_common.c "nni_aio_abort(&conn->tcp_send, rv);" "tls_tcp_error(conn, rv);")
+mend_nng(supplemental/tls/tls_common.c "nni_aio_abort(&conn->tcp_send, rv);"
+         "/* mended */ tls_tcp_error(conn, rv);")
 # It gives one code for a certificate that this end refuses and for a refusal by the peer. With two,
 # a client can say whose certificate is at fault.
-mend_nng(mbedtls/tls.c "tls_errs[] = {\n#"
+mend_nng(supplemental/tls/mbedtls/tls.c "tls_errs[] = {\n#"
          "tls_errs[] = {\n\t{ MBEDTLS_ERR_X509_CERT_VERIFY_FAILED, NNG_EPEERAUTH },\n#")
+# After any peer's failed handshake, a listener lets no one in for 100 ms. Pause only for a lack of
+# memory or descriptors, and for errors that cannot come from a peer.
+mend_nng(core/listener.c "\tcase NNG_EPEERAUTH: "
+         "\tcase NNG_ECONNSHUT:\n\tcase NNG_EPROTO:\n\tcase NNG_ECRYPTO:\n\tcase NNG_EPEERAUTH: ")
+
+# A connection whose handshake ends just before or after its listener or dialer closes is never
+# freed, nor is its descriptor.
+function(free_unclaimed_pipes file prefix waiting)
+    set(each "NNI_LIST_FOREACH (&ep->${waiting}, p) {\n\t\t${prefix}_pipe_")
+    mend_nng(sp/transport/${file} "${each}close(p);" "${each}reap(p);")
+    set(locked "rv;\n\n\tnni_mtx_lock(&ep->mtx);\n\tif ((rv = ")
+    set(failed "nni_aio_result(aio)) != 0) {\n\t\tgoto error;\n\t}\n\n\t// We start")
+    mend_nng(sp/transport/${file} "${locked}${failed}"
+             "${locked}ep->closed ? NNG_ECLOSED : ${failed}")
+endfunction()
+free_unclaimed_pipes(ipc/ipc.c ipc wait_pipes)
+free_unclaimed_pipes(tls/tls.c tlstran waitpipes)
 
 set(CMAKE_POLICY_DEFAULT_CMP0077 NEW)
 set(BUILD_SHARED_LIBS OFF)

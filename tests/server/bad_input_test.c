@@ -1,8 +1,10 @@
 /* Bad messages and bad clients get an error or a closed connection, and harm nobody else. */
 #include "bounds.h"
 #include "common.h"
+#include "home.h"
 #include "wire.h"
 
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -209,6 +211,22 @@ TEST(clients_that_die_while_dialling_do_not_stop_the_listener)
     close(silent);
 }
 
+/* Under AddressSanitizer, a connection that the server never frees fails this. */
+TEST(clients_that_arrive_as_the_server_closes_are_let_go)
+{
+    for (int round = 0; round < 5; round++) {
+        job *server = server_start("--detach-on-term");
+        job_signal(server, SIGTERM);
+        for (unsigned i = 0; job_running(server); i++) {
+            const int fd = bare_socket();
+            if (bare_connect(fd, TF_HOME_CALLS) == 0 && i % 8)
+                (void)bare_greet(fd);
+            close(fd);
+        }
+        assert_exit(job_wait(server), 0);
+    }
+}
+
 TEST(clients_that_die_with_requests_in_flight_leave_nothing_behind)
 {
     job *server = server_start("");
@@ -270,6 +288,7 @@ int main(int argc, char **argv)
         CASE(an_oversized_message_ends_its_connection_only),
         CASE(a_message_that_would_unpack_to_gigabytes_is_refused),
         CASE(clients_that_die_while_dialling_do_not_stop_the_listener),
+        CASE(clients_that_arrive_as_the_server_closes_are_let_go),
         CASE(clients_that_die_with_requests_in_flight_leave_nothing_behind),
         CASE(a_client_that_never_reads_delays_neither_others_nor_a_shutdown),
     };
