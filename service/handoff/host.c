@@ -21,6 +21,7 @@ typedef struct process {
     pid_t session;
     uint64_t start_ticks;
     bool running;
+    bool stopped;
     bool chosen;
 } process;
 
@@ -69,8 +70,18 @@ static bool add_process(process_table *table, pid_t pid)
                              .group = (pid_t)columns[GROUP],
                              .session = (pid_t)columns[SESSION],
                              .start_ticks = (uint64_t)columns[START_TICKS],
-                             .running = (state != 'Z' && state != 'X') || columns[THREADS] > 1});
+                             .running = (state != 'Z' && state != 'X') || columns[THREADS] > 1,
+                             .stopped = state == 'T'});
     return true;
+}
+
+bool tf_process_is_stopped(pid_t pid)
+{
+    process_table table = {0};
+    (void)add_process(&table, pid);
+    const bool stopped = table.count && table.items[0].stopped;
+    free(table.items);
+    return stopped;
 }
 
 static int by_pid(const void *a, const void *b)

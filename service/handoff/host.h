@@ -13,6 +13,10 @@ typedef struct tf_host {
 
 tf_host tf_host_identify(void);
 
+/* Whether job control has stopped it. Ask before sending CONT: that also discards the STOP which a
+ * tracer, such as a debugger or a leak check, is waiting for. */
+bool tf_process_is_stopped(pid_t pid);
+
 /* Sends KILL to every process of the session that `leader` began at about `at_boottime_ns`, and to
  * their descendants, unless that pid now belongs to a later process. True once none is left
  * running; otherwise call again. */

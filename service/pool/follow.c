@@ -89,7 +89,8 @@ static void forward_stops(const follower *self)
         tf_held_repeat_stops(worker);
         tf_pool_leave(worker->pool);
     }
-    if (order.n_stops && self->view.locked && is_on_this_host(self))
+    if (order.n_stops && self->view.locked && is_on_this_host(self) &&
+        tf_process_is_stopped((pid_t)self->view.hello->pid))
         kill((pid_t)self->view.hello->pid, SIGCONT);
     tf_arena_free(&arena);
 }

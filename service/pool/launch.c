@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "clock.h"
+#include "handoff/host.h"
 
 enum { KILL_AFTER_MS = 5000, STDERR_TAIL_BYTES = 600 };
 
@@ -139,6 +140,12 @@ void tf_launch_abandon(tf_launch *launch)
     launch->pid = 0;
 }
 
+void tf_launch_continue(const tf_launch *launch)
+{
+    if (tf_process_is_stopped(launch->pid) || tf_process_is_stopped(launch->runner_pid))
+        kill(launch->pid, SIGCONT);
+}
+
 static bool exits_within(pid_t pid, uint32_t ms)
 {
     struct pollfd exit = {.fd = pidfd_open(pid, 0), .events = POLLIN};
@@ -167,7 +174,7 @@ char *tf_launch_reap(tf_launch *launch, uint32_t patience_ms)
     tf_launch_hang_up(launch);
     if (!exits_within(launch->pid, patience_ms)) {
         kill(launch->pid, SIGTERM);
-        kill(launch->pid, SIGCONT);
+        tf_launch_continue(launch);
         if (!exits_within(launch->pid, KILL_AFTER_MS))
             kill(launch->pid, SIGKILL);
     }

@@ -6,7 +6,8 @@
 #include "pool/pool.h"
 
 typedef struct tf_launch {
-    pid_t pid; /* 0 if there is none */
+    pid_t pid;        /* 0 if there is none */
+    pid_t runner_pid; /* from its hello, so perhaps of another host */
     tf_link *link;
     int stderr_fd;
 } tf_launch;
@@ -17,6 +18,9 @@ char *tf_launch_start(tf_launch *launch, const tf_pool_options *options,
 
 /* Closes its input, which is how a runner is told to go. */
 void tf_launch_hang_up(tf_launch *launch);
+
+/* A runner that someone has stopped would never act on an order. */
+void tf_launch_continue(const tf_launch *launch);
 
 /* Hangs up and reaps the process, with TERM after `patience_ms` and KILL if that is not enough.
  * Returns, for the caller to free, how it ended and the last of its standard error. */

@@ -1,6 +1,5 @@
 /* The hot loop of a worker: take in the runner's reports, take the next tasks, send the order, and
  * only then tell the ledger. One round holds the pool's lock once. */
-#include <signal.h>
 #include <stdlib.h>
 #include <utlist.h>
 
@@ -215,7 +214,7 @@ static void play_round(session *self, bool link_open)
     if (self->order.n_runs || self->order.n_stops || self->order.forget)
         tf_link_send(worker->launch.link, &self->order);
     if (self->order.n_stops)
-        kill(worker->launch.pid, SIGCONT); /* a runner that someone stopped would never act */
+        tf_launch_continue(&worker->launch);
     tf_worker_post(worker, self->urgency);
     tf_arena_reset(&self->arena);
 }

@@ -138,6 +138,7 @@ static bool await_hello(tf_worker *worker)
             tf_link_next(worker->launch.link, &tf__report__descriptor, &worker->arena);
         if (report || !open) {
             worker->hello = report ? report->hello : NULL;
+            worker->launch.runner_pid = worker->hello ? (pid_t)worker->hello->pid : 0;
             return true;
         }
     }

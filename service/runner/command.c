@@ -242,7 +242,7 @@ static void conclude(command *task)
     const char *error = tf_output_end(&task->output, finished, arena);
     const tf_spawn_fault fault = tf_spawn_last_fault();
     if (task->tree.stopping) {
-        task->continued_at_us = 0; /* the server sends CONT with each stop */
+        task->continued_at_us = 0; /* the server may send CONT with a stop */
         reason = task->stop_reason;
         error = error ? error : tf_stop_error(reason, task->timeout_ms, arena);
         error = tf_survivors_error(error, task->tree.empty ? 0 : task->tree.survivors, arena);
