@@ -57,6 +57,15 @@ mend_nng(supplemental/tls/tls_common.c "nni_aio_abort(&conn->tcp_send, rv);"
 # a client can say whose certificate is at fault.
 mend_nng(supplemental/tls/mbedtls/tls.c "tls_errs[] = {\n#"
          "tls_errs[] = {\n\t{ MBEDTLS_ERR_X509_CERT_VERIFY_FAILED, NNG_EPEERAUTH },\n#")
+# Mbed TLS 2 prefers its slowest curve for the key exchange. Put the certificates' own curve first.
+mend_nng(supplemental/tls/mbedtls/tls.c "auth_mode);\n\n\t// Default: we" [[auth_mode);
+#if MBEDTLS_VERSION_MAJOR < 3
+	static const mbedtls_ecp_group_id curves[] = { MBEDTLS_ECP_DP_SECP256R1,
+		MBEDTLS_ECP_DP_CURVE25519, MBEDTLS_ECP_DP_SECP384R1, MBEDTLS_ECP_DP_SECP521R1,
+		MBEDTLS_ECP_DP_NONE };
+	mbedtls_ssl_conf_curves(&cfg->cfg_ctx, curves);
+#endif
+	// Default: we]])
 # After any peer's failed handshake, a listener lets no one in for 100 ms. Pause only for a lack of
 # memory or descriptors, and for errors that cannot come from a peer.
 mend_nng(core/listener.c "\tcase NNG_EPEERAUTH: "
