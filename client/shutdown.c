@@ -6,12 +6,34 @@
 #include <sys/pidfd.h>
 #include <unistd.h>
 
+#include "home.h"
 #include "rpc.h"
 
 static bool nothing_listens(const tf_rpc *rpc, tf_status status)
 {
     return status == TF_NO_SERVER &&
            (rpc->absence == TF_ABSENCE_NO_LISTENER || rpc->absence == TF_ABSENCE_STOPPED);
+}
+
+/* Sets *gone if there is no server. One that is starting does not listen yet, and is waited for. */
+static tf_status find_server(tf_rpc *rpc, bool *gone)
+{
+    tf_client *client = rpc->client;
+    const char *home = client->endpoint.home;
+    const int64_t deadline_us = tf_deadline_us(client->call_timeout_ms);
+    for (int64_t pause_us = 0; tf_monotonic_us() < deadline_us;) {
+        const tf_status status = tf_rpc_stats(rpc);
+        if (!home || !nothing_listens(rpc, status))
+            return status;
+        if ((*gone = !tf_home_is_held(home)))
+            return TF_OK;
+        pause_us = tf_longer_pause_us(pause_us);
+        tf_client_lock(client);
+        tf_client_pause(client, tf_monotonic_us() + pause_us);
+        tf_client_unlock(client);
+    }
+    return tf_fail(TF_NO_SERVER, "a server holds %s and does not listen; see %s there", home,
+                   TF_HOME_LOG);
 }
 
 /* A server that has gone stays the target until this client has used a later one. */
@@ -24,11 +46,10 @@ static tf_status choose_target(tf_rpc *rpc, tf_shutdown_target *target)
     tf_client_unlock(client);
     if (chosen)
         return TF_OK;
-    const tf_status status = tf_rpc_stats(rpc);
-    if (status != TF_OK) {
-        *target = (tf_shutdown_target){.gone = true};
-        return client->endpoint.home && nothing_listens(rpc, status) ? TF_OK : status;
-    }
+    *target = (tf_shutdown_target){0};
+    const tf_status status = find_server(rpc, &target->gone);
+    if (status != TF_OK || target->gone)
+        return status;
     /* The two differ for a server in another namespace, or behind a forwarded socket. */
     const pid_t pid = (pid_t)((const Tf__StatsResponse *)rpc->reply)->pid;
     tf_client_lock(client);

@@ -1,10 +1,13 @@
 #include "home.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
 #include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -67,4 +70,17 @@ bool tf_home_create(const char *home)
     else
         return true;
     return false;
+}
+
+bool tf_home_is_held(const char *home)
+{
+    char path[PATH_MAX];
+    (void)snprintf(path, sizeof path, "%s/" TF_HOME_LOCK, home);
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    const bool held = flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    (void)flock(fd, LOCK_UN); /* closing would not do, if another thread has just forked */
+    close(fd);
+    return held;
 }

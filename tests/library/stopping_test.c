@@ -1,7 +1,10 @@
 /* Waiting while the server crashes, restarts or is shut down. */
 #include "helpers.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
+#include <sys/file.h>
+#include <unistd.h>
 
 #include "home.h"
 
@@ -192,6 +195,17 @@ TEST(asking_again_never_starts_a_server_or_stops_a_later_one)
     assert_exit(job_wait(later), 0);
 }
 
+TEST(a_server_that_does_not_listen_yet_is_not_taken_for_gone)
+{
+    assert_ok(tf_shutdown(client(), NULL, PATIENCE_MS));
+    tf_client *late = client_with(&(tf_client_options){.lazy = true, .call_timeout_ms = 2000});
+    const int lock = open(text("%s/" TF_HOME_LOCK, test_home()), O_RDWR | O_CLOEXEC);
+    assert_int_equal(flock(lock, LOCK_EX), 0);
+    assert_status(tf_shutdown(late, NULL, PATIENCE_MS), TF_NO_SERVER);
+    close(lock);
+    assert_ok(tf_shutdown(client_with(&(tf_client_options){.lazy = true}), NULL, PATIENCE_MS));
+}
+
 TEST(a_client_that_may_not_start_a_server_gives_up_on_a_lost_one)
 {
     gate_create("g");
@@ -227,6 +241,7 @@ int main(int argc, char **argv)
         CASE(looking_leaves_tasks_on_hold_and_waiting_runs_them),
         CASE(a_waiter_that_missed_the_farewell_does_not_undo_the_shutdown),
         CASE(asking_again_never_starts_a_server_or_stops_a_later_one),
+        CASE(a_server_that_does_not_listen_yet_is_not_taken_for_gone),
         CASE(a_client_that_may_not_start_a_server_gives_up_on_a_lost_one),
         CASE(a_future_never_gets_a_result_from_a_home_that_replaced_its_own),
     };
