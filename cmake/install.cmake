@@ -13,7 +13,7 @@ foreach(library IN LISTS static_needs)
                  INTERFACE_LINK_LIBRARIES $<INSTALL_INTERFACE:${library}>)
 endforeach()
 
-install(TARGETS tf-cli tf-server tf-runner)
+install(TARGETS tf-cli tf-cli-map tf-server tf-runner)
 install(TARGETS taskforge taskforge_static EXPORT TaskForgeTargets)
 install(FILES client/include/taskforge.h TYPE INCLUDE)
 install(FILES proto/taskforge.proto DESTINATION ${CMAKE_INSTALL_DATADIR}/taskforge)

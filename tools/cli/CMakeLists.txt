@@ -1,7 +1,7 @@
-# Everything but the two main() functions is one library, so that tests can link its pure parts.
+# All but what makes up a program is one library, so that tests can link its pure parts.
 # A folder with a CMakeLists.txt of its own adds what it needs to that target.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
-list(REMOVE_ITEM sources main.c man/generate.c)
+list(REMOVE_ITEM sources main.c man/generate.c map/perform.c)
 add_library(tf_cli STATIC ${sources})
 target_include_directories(tf_cli PUBLIC .)
 target_link_libraries(tf_cli PUBLIC taskforge_static PkgConfig::JANSSON Threads::Threads)
@@ -14,9 +14,13 @@ foreach(part ${parts})
 endforeach()
 
 add_executable(tf-cli main.c)
-target_link_libraries(tf-cli PRIVATE tf_cli taskforge_static)
-tf_link_archives(tf-cli jansson protobuf-c mbedtls mbedx509 mbedcrypto)
-target_link_options(tf-cli PRIVATE -no-pie) # relocating it takes a twentieth of a submit
+add_executable(tf-cli-map main.c map/perform.c) # which takes the place of the library's hand_over.c
+add_dependencies(tf-cli tf-cli-map)
+foreach(program tf-cli tf-cli-map)
+    target_link_libraries(${program} PRIVATE tf_cli taskforge_static)
+    tf_link_archives(${program} jansson protobuf-c mbedtls mbedx509 mbedcrypto)
+    target_link_options(${program} PRIVATE -no-pie) # relocating it takes a twentieth of a submit
+endforeach()
 
 # `tf-cli completion` prints the same scripts that are installed.
 tf_embed(tf_cli shell/tf-cli.bash shell/_tf-cli shell/tf-cli.fish)

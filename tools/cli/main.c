@@ -14,14 +14,15 @@ static bool is_help(const char *word)
     return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
 }
 
-static int run_command(const cli_command *command, int argc, char **argv)
+static int run_command(const cli_command *command, int argc, char **argv, size_t name_words)
 {
     /* Setting up a heap for each thread costs a short command more than it saves. */
     if (command != &cli_map_command)
         mallopt(M_ARENA_MAX, 1);
     cli_report_command(command->name);
     cli_args args;
-    cli_parse(command, argc, argv, &args);
+    cli_parse(command, argc - (int)name_words, argv + name_words, &args);
+    args.process_argv = argv;
     int exit_code = CLI_EXIT_OK;
     if (cli_given(&args, &cli_help_option))
         cli_help_on_command(command);
@@ -52,7 +53,7 @@ static int dispatch(int argc, char **argv)
     size_t used = 0;
     const cli_command *command = cli_find_command(words, count, &used);
     if (command)
-        return run_command(command, argc - (int)used, argv + used);
+        return run_command(command, argc, argv, used);
     if (cli_is_group(words[0]))
         return explain_group(words[0], words[1]);
 

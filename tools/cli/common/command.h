@@ -71,6 +71,7 @@ struct cli_args {
     size_t value_count;
     const char *const *operands; /* ends with NULL */
     size_t operand_count;
+    char *const *process_argv; /* as main() got it */
 };
 
 /* Where an option is repeated, the last one counts. */

@@ -1,8 +1,7 @@
 /* tf-cli map: its description, and the reading of its command line. */
 #include "commands.h"
-#include "common/input.h"
 #include "common/report.h"
-#include "map/run.h"
+#include "map/perform.h"
 
 #include <string.h>
 
@@ -139,6 +138,7 @@ static void read_options(const cli_args *args, map_options *options)
         .tag = cli_given(args, &tag),
         .quiet = cli_given(args, &quiet),
         .detach = cli_given(args, &detach),
+        .dry_run = cli_given(args, &dry_run),
     };
     cli_task_read_options(args, &options->task);
     read_operands(args, options);
@@ -151,22 +151,13 @@ static void read_options(const cli_args *args, map_options *options)
         (strcmp(input, "-") == 0 || strcmp(input, "/dev/stdin") == 0))
         cli_usage_error(
             "standard input holds the records; give them with -a FILE to use --stdin -");
-    cli_input_store(&options->task);
 }
 
 static int run(const cli_args *args)
 {
     map_options options;
     read_options(args, &options);
-    map_tasks tasks;
-    int exit_code;
-    if (!map_tasks_open(&options, &tasks))
-        exit_code = map_tasks_report(&tasks);
-    else if (cli_given(args, &dry_run))
-        exit_code = map_print_commands(&tasks);
-    else
-        exit_code = map_run_tasks(&options, &tasks);
-    map_tasks_close(&tasks);
+    const int exit_code = map_perform(args, &options);
     cli_task_free(&options.task);
     return exit_code;
 }

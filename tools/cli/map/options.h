@@ -28,6 +28,7 @@ typedef struct map_options {
     bool tag;
     bool quiet;
     bool detach;
+    bool dry_run;
 } map_options;
 
 #endif
