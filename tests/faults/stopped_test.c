@@ -110,6 +110,12 @@ TEST(a_call_to_a_stopped_server_ends_in_time_and_the_client_recovers)
     assert_int_equal(file_lines("ran"), 1);
 }
 
+TEST(a_wait_with_a_time_limit_gives_up_on_a_stopped_server_before_a_call_would)
+{
+    freeze(job_pid(server_start("")));
+    assert_contains(assert_exit(sh("timeout 25 tf-cli wait --timeout 1s 1"), 125).err, "answer");
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -120,6 +126,7 @@ int main(int argc, char **argv)
         CASE(the_adopted_task_of_a_stopped_runner_can_be_cancelled),
         CASE(a_task_in_the_pipe_of_a_stopped_runner_runs_once_across_a_crash),
         CASE(a_call_to_a_stopped_server_ends_in_time_and_the_client_recovers),
+        CASE(a_wait_with_a_time_limit_gives_up_on_a_stopped_server_before_a_call_would),
     };
     return RUN_TESTS(tests, argc, argv);
 }

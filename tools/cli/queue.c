@@ -112,10 +112,7 @@ static void print_table(const tf_stats *stats)
 
 static int run_list(const cli_args *args)
 {
-    tf_stats *stats = NULL;
-    tf_status status = tf_stats_get(cli_client(), &stats);
-    if (status != TF_OK)
-        return cli_check(status);
+    tf_stats *stats = cli_stats();
     if (cli_given(args, &cli_json_option))
         for (size_t i = 0; i < stats->queue_count; i++)
             cli_json_print(cli_json_queue(&stats->queues[i]));

@@ -240,7 +240,7 @@ static int wait_for_refs(const cli_args *args, const tf_selection *selection)
 {
     int64_t timeout_ms = cli_number(args, &timeout, TF_FOREVER);
     waiting wait = {
-        .client = cli_client(),
+        .client = cli_client_within(timeout_ms),
         .deadline_ms = timeout_ms == TF_FOREVER ? TF_FOREVER : cli_monotonic_ms() + timeout_ms,
         .expect = cli_given(args, &expect),
         .as_json = cli_given(args, &cli_json_option),
@@ -262,10 +262,11 @@ static int wait_for_refs(const cli_args *args, const tf_selection *selection)
 static int wait_for_queue(const cli_args *args, const char *queue)
 {
     int64_t timeout_ms = cli_number(args, &timeout, TF_FOREVER);
+    tf_client *client = cli_client_within(timeout_ms);
     if (cli_given(args, &idle))
-        return cli_check(tf_wait_idle(cli_client(), queue, timeout_ms));
+        return cli_check(tf_wait_idle(client, queue, timeout_ms));
     uint64_t unsuccessful = 0;
-    tf_status status = tf_wait_all(cli_client(), queue, timeout_ms, &unsuccessful);
+    tf_status status = tf_wait_all(client, queue, timeout_ms, &unsuccessful);
     if (status != TF_OK || unsuccessful == 0)
         return cli_check(status);
     cli_note("%" PRIu64 " task%s failed or cancelled; see: tf-cli list --state failed",
@@ -293,7 +294,7 @@ const cli_command cli_wait_command = {
     .summary = "wait for tasks to end",
     .details = "For one task, exits as that task did. For several, or for a batch, exits 0 if all "
                "succeeded and 123 if not. The tasks run on if the wait is interrupted or gives "
-               "up.\n"
+               "up. A server that does not answer is given at least 5 seconds.\n"
                "--all exits 0 only if every task, earlier ones too, succeeded or was superseded by "
                "a retry. --idle exits 0 however the tasks ended.",
     .options =

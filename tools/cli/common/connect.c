@@ -4,6 +4,11 @@
 #include "common/report.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
+
+/* A server that is starting, or a busy disk, may take this long. */
+#define SHORTEST_PATIENCE_MS 5000
+#define USUAL_PATIENCE_MS 30000
 
 static tf_client *client;
 
@@ -13,25 +18,43 @@ static void print_note(const char *note, void *user)
     cli_note("%s", note);
 }
 
-static tf_client *connect_once(bool unstarted)
+static void quit_unless_ok(tf_status status)
+{
+    if (status != TF_OK)
+        cli_quit(cli_output_finish(cli_check(status)));
+}
+
+static tf_client *connect_once(tf_client_options options)
 {
     if (client)
         return client;
-    tf_client_options options = {.no_start = unstarted, .lazy = unstarted, .on_note = print_note};
-    tf_status status = tf_connect(&options, &client);
-    if (status != TF_OK)
-        cli_quit(cli_output_finish(cli_check(status)));
+    options.on_note = print_note;
+    quit_unless_ok(tf_connect(&options, &client));
     return client;
 }
 
 tf_client *cli_client(void)
 {
-    return connect_once(false);
+    return connect_once((tf_client_options){0});
+}
+
+tf_client *cli_client_within(int64_t timeout_ms)
+{
+    const bool usual = timeout_ms == TF_FOREVER || timeout_ms >= USUAL_PATIENCE_MS;
+    return connect_once((tf_client_options){
+        .call_timeout_ms = usual ? 0 : (uint32_t)MAX(timeout_ms, SHORTEST_PATIENCE_MS)});
 }
 
 tf_client *cli_client_without_start(void)
 {
-    return connect_once(true);
+    return connect_once((tf_client_options){.no_start = true, .lazy = true});
+}
+
+tf_stats *cli_stats(void)
+{
+    tf_stats *stats = NULL;
+    quit_unless_ok(tf_stats_get(cli_client(), &stats));
+    return stats;
 }
 
 bool cli_server_is_remote(void)

@@ -8,8 +8,14 @@
  * client lasts as long as the process and is never closed, so flush what is still unsent. */
 tf_client *cli_client(void);
 
+/* The same, for a command with a time limit, which a silent server must not overrun by much. */
+tf_client *cli_client_within(int64_t timeout_ms);
+
 /* The same, but it never starts a server, and connects only when a call needs one. */
 tf_client *cli_client_without_start(void);
+
+/* Ends the process if they cannot be had. The caller frees them. */
+tf_stats *cli_stats(void);
 
 bool cli_server_is_remote(void);
 

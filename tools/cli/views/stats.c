@@ -147,10 +147,7 @@ static json_t *stats_json(const tf_stats *stats)
 static int run(const cli_args *args)
 {
     cli_exclude(args, &cli_json_option, &prometheus_option);
-    tf_stats *stats = NULL;
-    const tf_status status = tf_stats_get(cli_client(), &stats);
-    if (status != TF_OK)
-        return cli_check(status);
+    tf_stats *stats = cli_stats();
     if (cli_given(args, &cli_json_option))
         cli_json_print(stats_json(stats));
     else if (cli_given(args, &prometheus_option))
