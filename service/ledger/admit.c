@@ -3,9 +3,22 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "ledger/admit.h"
+#include "ledger/batch.h"
 #include "ledger/check.h"
-#include "ledger/internal.h"
+#include "ledger/live.h"
+#include "ledger/queues.h"
+#include "ledger/state.h"
 #include "pool/resources.h"
+#include "store/keys.h"
+#include "store/tasks.h"
+
+/* How much of a resource the tasks that this transaction admits will take at once. */
+typedef struct tf_claim {
+    const tf_resource *resource;
+    uint64_t amount;
+    UT_hash_handle hh;
+} tf_claim;
 
 /* A task that an idle worker is about to take is not waiting. */
 static uint64_t waiting_with(tf_ledger *ledger, const tf_ledger_queue *queue, uint64_t count,
@@ -63,13 +76,28 @@ bool tf_admit_check_uses(tf_ledger *ledger, Tf__Use *const *use, size_t count, t
     return true;
 }
 
-static tf_resource *resource_in_transaction(tf_ledger *ledger, const char *name)
+static tf_claim *find_claim(const tf_ledger *ledger, const tf_resource *resource)
 {
-    tf_resource *resource = tf_resource_find(ledger->pool, name);
-    if (resource->entering_in != ledger->transactions)
-        resource->entering = 0;
-    resource->entering_in = ledger->transactions;
-    return resource;
+    tf_claim *claim = NULL;
+    HASH_FIND_PTR(ledger->transaction.claims, &resource, claim);
+    return claim;
+}
+
+static void add_claim(tf_ledger *ledger, const Tf__Use *use)
+{
+    const tf_resource *resource = tf_resource_find(ledger->pool, use->resource);
+    tf_claim *claim = find_claim(ledger, resource);
+    if (!claim) {
+        claim = tf_arena_array(&ledger->transaction.arena, 1, sizeof *claim);
+        *claim = (tf_claim){.resource = resource};
+        HASH_ADD_PTR(ledger->transaction.claims, resource, claim);
+    }
+    claim->amount += use->amount;
+}
+
+void tf_admit_forget_claims(tf_ledger *ledger)
+{
+    HASH_CLEAR(hh, ledger->transaction.claims);
 }
 
 bool tf_admit_is_unhindered(tf_ledger *ledger, const tf_admission *admission)
@@ -78,9 +106,11 @@ bool tf_admit_is_unhindered(tf_ledger *ledger, const tf_admission *admission)
     bool unhindered =
         !spec->delay_ms && tf_opening_admits(admission->queue->gate.opening, admission->lineage);
     for (size_t i = 0; unhindered && i < spec->n_use; i++) {
-        const tf_resource *resource = resource_in_transaction(ledger, spec->use[i]->resource);
+        const tf_resource *resource = tf_resource_find(ledger->pool, spec->use[i]->resource);
+        const tf_claim *claim = find_claim(ledger, resource);
         tf_pool_enter(ledger->pool);
-        unhindered = tf_stock_covers(&resource->stock, resource->entering + spec->use[i]->amount);
+        unhindered =
+            tf_stock_covers(&resource->stock, (claim ? claim->amount : 0) + spec->use[i]->amount);
         tf_pool_leave(ledger->pool);
     }
     return unhindered;
@@ -91,7 +121,7 @@ void tf_admit_count_unhindered(tf_ledger *ledger, const tf_admission *admission)
     const Tf__TaskSpec *spec = admission->spec;
     admission->queue->entering++;
     for (size_t i = 0; i < spec->n_use; i++)
-        resource_in_transaction(ledger, spec->use[i]->resource)->entering += spec->use[i]->amount;
+        add_claim(ledger, spec->use[i]);
 }
 
 uint64_t tf_admit_fingerprint(const Tf__TaskSpec *spec, tf_bytes context_cwd)

@@ -2,7 +2,17 @@
 #include <utlist.h>
 
 #include "base/thread.h"
-#include "ledger/internal.h"
+#include "bounds.h"
+#include "ledger/admit.h"
+#include "ledger/await.h"
+#include "ledger/batch.h"
+#include "ledger/check.h"
+#include "ledger/family.h"
+#include "ledger/live.h"
+#include "ledger/queues.h"
+#include "ledger/state.h"
+#include "query/task_id.h"
+#include "store/keys.h"
 
 static bool is_idle(tf_ledger *ledger, const tf_ledger_queue *queue)
 {
@@ -29,9 +39,8 @@ static bool tasks_have_ended(tf_ledger *ledger, tf_call *call, const Tf__AwaitRe
 {
     for (; call->progress < request->n_tasks; call->progress++) {
         const uint64_t id = request->tasks[call->progress];
-        if (!id || id > ledger->facts.last_task)
-            return TF_REFUSE(call, NOT_FOUND, "there is no task %" PRIu64, id);
-        if (tf_live_find(ledger, id))
+        if (!tf_task_id_check(id, ledger->facts.last_task, &call->status, &call->arena) ||
+            tf_live_find(ledger, id))
             return false;
     }
     return true;

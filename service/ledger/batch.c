@@ -1,6 +1,12 @@
 /* Batches: OpenBatch, CloseBatch, and the counts that say when one has ended. A transaction reads
  * each batch once and writes it once, however many of its tasks it changes. */
-#include "ledger/internal.h"
+#include "ledger/batch.h"
+#include "bounds.h"
+#include "ledger/check.h"
+#include "ledger/lease.h"
+#include "ledger/live.h"
+#include "ledger/queues.h"
+#include "ledger/state.h"
 
 typedef struct tf_open_row {
     tf_batch_row row;

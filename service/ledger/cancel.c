@@ -2,7 +2,15 @@
  * depend on, and the running ones last, so no worker comes free for a task that is about to go. */
 #include <stdlib.h>
 
-#include "ledger/internal.h"
+#include "bounds.h"
+#include "ledger/batch.h"
+#include "ledger/check.h"
+#include "ledger/live.h"
+#include "ledger/outcome.h"
+#include "ledger/queues.h"
+#include "ledger/selection.h"
+#include "ledger/state.h"
+#include "store/tasks.h"
 
 enum { PAGE_TASKS = 1000 };
 

@@ -1,6 +1,11 @@
 /* A task waits outside the pool, with a count of its open edges, until the transaction that ends
  * the last of their sources has committed. Ends spread through a work list, never by recursion. */
-#include "ledger/internal.h"
+#include "ledger/dependency.h"
+#include "ledger/batch.h"
+#include "ledger/live.h"
+#include "ledger/outcome.h"
+#include "ledger/state.h"
+#include "store/tasks.h"
 
 static tf_ended task_state(tf_ledger *ledger, uint64_t id)
 {

@@ -2,7 +2,13 @@
  * undone. */
 #include <stdlib.h>
 
-#include "ledger/internal.h"
+#include "ledger/admit.h"
+#include "ledger/batch.h"
+#include "ledger/effects.h"
+#include "ledger/live.h"
+#include "ledger/queues.h"
+#include "ledger/state.h"
+#include "store/tasks.h"
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `item` is a name that it declares
 #define EACH(item, array)                                                                          \
@@ -80,6 +86,7 @@ static void end_transaction(tf_ledger *ledger)
         tf_queue_mark_used(ledger, queue);
     }
     tf_batches_forget(ledger);
+    tf_admit_forget_claims(ledger);
     transaction->tasks.count = 0;
     transaction->queues.count = 0;
     transaction->ended.count = 0;

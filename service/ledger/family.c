@@ -1,7 +1,10 @@
 /* A task that a running task submits, joins or depends on may be what that task waits for. A
  * shutdown or a pause that waits for the running tasks must therefore let it through, and only it.
  */
-#include "ledger/internal.h"
+#include "ledger/family.h"
+#include "ledger/live.h"
+#include "ledger/queues.h"
+#include "ledger/state.h"
 
 /* Inside the pool. */
 static const tf_live_task *find_running(const tf_ledger *ledger, uint64_t id)

@@ -1,5 +1,8 @@
 /* ForgetKeys: the one way in which a key returns to not_found. */
-#include "ledger/internal.h"
+#include "bounds.h"
+#include "ledger/check.h"
+#include "ledger/state.h"
+#include "store/keys.h"
 
 enum { PAGE_KEYS = 1000 };
 

@@ -3,7 +3,9 @@
 #include <stdlib.h>
 
 #include "base/thread.h"
-#include "ledger/internal.h"
+#include "ledger/batch.h"
+#include "ledger/lease.h"
+#include "ledger/state.h"
 
 enum {
     LOCAL_GRACE_MS = 1000,

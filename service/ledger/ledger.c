@@ -4,7 +4,15 @@
 
 #include "base/log.h"
 #include "base/thread.h"
-#include "ledger/internal.h"
+#include "ledger/await.h"
+#include "ledger/family.h"
+#include "ledger/lease.h"
+#include "ledger/live.h"
+#include "ledger/queues.h"
+#include "ledger/recovery.h"
+#include "ledger/shutdown.h"
+#include "ledger/state.h"
+#include "ledger/trash.h"
 
 enum { RETRY_COMMIT_MS = 250, TRIM_AFTER_MS = 1000, TRIM_AFTER_TASKS = 2000 };
 

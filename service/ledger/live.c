@@ -3,8 +3,12 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "ledger/internal.h"
+#include "ledger/live.h"
+#include "ledger/outcome.h"
+#include "ledger/queues.h"
+#include "ledger/state.h"
 #include "pool/resources.h"
+#include "store/tasks.h"
 
 tf_live_task *tf_live_find(const tf_ledger *ledger, uint64_t id)
 {

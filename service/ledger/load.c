@@ -4,10 +4,18 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "bounds.h"
 #include "context.h"
 #include "home.h"
-#include "ledger/internal.h"
+#include "ledger/lease.h"
+#include "ledger/live.h"
+#include "ledger/queues.h"
+#include "ledger/recovery.h"
+#include "ledger/shutdown.h"
+#include "ledger/state.h"
+#include "ledger/trash.h"
 #include "pool/resources.h"
+#include "store/tasks.h"
 
 typedef struct loading {
     tf_ledger *ledger;

@@ -1,7 +1,14 @@
 /* Puts each event through the state table, and carries out the effect in the store. */
 #include <stdlib.h>
 
-#include "ledger/internal.h"
+#include "bounds.h"
+#include "ledger/batch.h"
+#include "ledger/live.h"
+#include "ledger/outcome.h"
+#include "ledger/queues.h"
+#include "ledger/state.h"
+#include "ledger/transition.h"
+#include "store/tasks.h"
 
 enum { LONGEST_BACKOFF_MS = 3600 * 1000 };
 

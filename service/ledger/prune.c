@@ -1,7 +1,14 @@
 /* Prune, a page at a time. Output files go after the commit: see trash.c. */
 #include <stdlib.h>
 
-#include "ledger/internal.h"
+#include "bounds.h"
+#include "ledger/check.h"
+#include "ledger/live.h"
+#include "ledger/queues.h"
+#include "ledger/selection.h"
+#include "ledger/state.h"
+#include "store/keys.h"
+#include "store/tasks.h"
 
 /* Erased bytes are overwritten, so they pass through the log: on a full disk, through the room
  * that the reserve gave up. */

@@ -5,7 +5,11 @@
 #include <stdlib.h>
 
 #include "base/thread.h"
-#include "ledger/internal.h"
+#include "bounds.h"
+#include "ledger/check.h"
+#include "ledger/family.h"
+#include "ledger/queues.h"
+#include "ledger/state.h"
 
 enum { KEEP_UNUSED_US = 1000 * 1000 };
 

@@ -14,7 +14,11 @@
 #include "base/log.h"
 #include "handoff/files.h"
 #include "home.h"
-#include "ledger/internal.h"
+#include "ledger/live.h"
+#include "ledger/queues.h"
+#include "ledger/recovery.h"
+#include "ledger/state.h"
+#include "store/tasks.h"
 
 enum { FIRST_WAIT_MS = 300, FIRST_LOOK_US = 1000, LOOK_MS = 100 };
 

@@ -3,7 +3,17 @@
  * for one that is younger than it. If a queue fills up, it stops at what fits. */
 #include <stdlib.h>
 
-#include "ledger/internal.h"
+#include "ledger/admit.h"
+#include "ledger/batch.h"
+#include "ledger/dependency.h"
+#include "ledger/live.h"
+#include "ledger/outcome.h"
+#include "ledger/queues.h"
+#include "ledger/selection.h"
+#include "ledger/shutdown.h"
+#include "ledger/state.h"
+#include "store/keys.h"
+#include "store/tasks.h"
 
 enum { PAGE_TASKS = 1000 };
 

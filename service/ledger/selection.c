@@ -1,5 +1,15 @@
 /* From the refs that users give to the tasks that they mean. */
-#include "ledger/internal.h"
+#include "ledger/selection.h"
+#include "bounds.h"
+#include "ledger/batch.h"
+#include "ledger/check.h"
+#include "ledger/dependency.h"
+#include "ledger/live.h"
+#include "ledger/queues.h"
+#include "ledger/state.h"
+#include "query/task_id.h"
+#include "store/keys.h"
+#include "store/tasks.h"
 
 bool tf_selection_state_of(tf_ledger *ledger, const Tf__Ref *ref, tf_ended *found,
                            tf_verdict verdict)
@@ -22,10 +32,11 @@ bool tf_selection_state_of(tf_ledger *ledger, const Tf__Ref *ref, tf_ended *foun
                             : tf_dependency_state(ledger, batch ? tf_batch_node(id) : (tf_node)id);
     if (found->state != TF_TASK_UNKNOWN)
         return true;
-    if (!batch && id && id <= ledger->facts.last_task)
-        return TF_REJECT(verdict, NOT_FOUND, "task %" PRId64 "%s has been pruned", found->node,
-                         found->node == (tf_node)id ? "" : ", which superseded it,");
-    return TF_REJECT(verdict, NOT_FOUND, "there is no %s%" PRIu64, batch ? "batch:" : "task ", id);
+    if (batch)
+        return TF_REJECT(verdict, NOT_FOUND, "there is no batch:%" PRIu64, id);
+    return tf_task_id_check(id, ledger->facts.last_task, verdict.status, verdict.arena) &&
+           TF_REJECT(verdict, NOT_FOUND, "task %" PRId64 "%s has been pruned", found->node,
+                     found->node == (tf_node)id ? "" : ", which superseded it,");
 }
 
 bool tf_selection_resolve(tf_ledger *ledger, tf_call *call, const Tf__Ref *ref, uint64_t *id)

@@ -1,5 +1,9 @@
 /* SetQueue and RemoveQueue. Each has a transaction to itself, and changes memory after it. */
-#include "ledger/internal.h"
+#include "bounds.h"
+#include "ledger/admit.h"
+#include "ledger/check.h"
+#include "ledger/queues.h"
+#include "ledger/state.h"
 
 typedef struct setting {
     tf_queue_kind kind;

@@ -1,5 +1,7 @@
 /* SetResource and RemoveResource. Neither may leave a task with a need that can never be met. */
-#include "ledger/internal.h"
+#include "ledger/check.h"
+#include "ledger/queues.h"
+#include "ledger/state.h"
 #include "pool/resources.h"
 
 static bool check_needs(tf_ledger *ledger, tf_call *call, const tf_resource *resource,

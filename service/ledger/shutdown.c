@@ -5,8 +5,12 @@
 
 #include "base/log.h"
 #include "base/thread.h"
+#include "bounds.h"
 #include "home.h"
-#include "ledger/internal.h"
+#include "ledger/await.h"
+#include "ledger/queues.h"
+#include "ledger/shutdown.h"
+#include "ledger/state.h"
 
 void tf_shutdown_engage(tf_ledger *ledger)
 {

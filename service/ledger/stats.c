@@ -2,7 +2,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "ledger/internal.h"
+#include "ledger/queues.h"
+#include "ledger/state.h"
 #include "pool/resources.h"
 
 static Tf__Counts *describe_counts(const tf_counts *counts, tf_arena *arena)

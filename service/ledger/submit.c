@@ -2,7 +2,20 @@
  * written. A key that is working or has succeeded answers with its task. */
 #include <stdlib.h>
 
-#include "ledger/internal.h"
+#include "bounds.h"
+#include "ledger/admit.h"
+#include "ledger/batch.h"
+#include "ledger/check.h"
+#include "ledger/dependency.h"
+#include "ledger/family.h"
+#include "ledger/live.h"
+#include "ledger/outcome.h"
+#include "ledger/queues.h"
+#include "ledger/selection.h"
+#include "ledger/shutdown.h"
+#include "ledger/state.h"
+#include "store/keys.h"
+#include "store/tasks.h"
 
 typedef struct source {
     tf_ended ended;

@@ -3,7 +3,13 @@
 #include <utlist.h>
 
 #include "base/log.h"
-#include "ledger/internal.h"
+#include "ledger/dependency.h"
+#include "ledger/effects.h"
+#include "ledger/lease.h"
+#include "ledger/outcome.h"
+#include "ledger/queues.h"
+#include "ledger/state.h"
+#include "ledger/transaction.h"
 
 enum { RECEIPTS_PER_SWEEP = 64 };
 
@@ -59,7 +65,6 @@ static void decide_call(tf_ledger *ledger, tf_call *call)
 
 static void begin(tf_ledger *ledger)
 {
-    ledger->transactions++;
     ledger->transaction.wall_us = tf_wall_us();
     ledger->transaction.before = ledger->facts;
     if (!ledger->boot_id_stored)

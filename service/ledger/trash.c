@@ -6,7 +6,9 @@
 
 #include "base/thread.h"
 #include "handoff/files.h"
-#include "ledger/internal.h"
+#include "ledger/state.h"
+#include "ledger/trash.h"
+#include "store/tasks.h"
 
 typedef struct sweep {
     tf_ledger *ledger;

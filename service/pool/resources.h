@@ -14,8 +14,6 @@ typedef struct tf_resource {
     tf_arena arena;
     Tf__Resource *definition;
     TF_ARRAY(tf_bytes) taken_items; /* borrowed from holdings */
-    uint64_t entering;    /* the ledger's: what the tasks of its transaction will take at once */
-    uint64_t entering_in; /* the number of that transaction */
     bool removed; /* it stays in memory, since a worker that is leaving may still point to it */
     UT_hash_handle hh;
 } tf_resource;

@@ -7,6 +7,7 @@
 #include "bounds.h"
 #include "handoff/files.h"
 #include "query/internal.h"
+#include "query/task_id.h"
 
 /* Where one attempt's output is. With no `result`, it may still grow. */
 typedef struct source {
@@ -124,9 +125,7 @@ void tf_query_output(tf_reader *reader, tf_call *call)
     tf_task_row row;
     if (tf_store_find_task(reader->store, id, TF_ROW_OUTPUT, &scratch, &row))
         answer(reader, call, &row, &scratch);
-    else if (id && id <= tf_store_last_task(reader->store))
+    else if (tf_task_id_check(id, tf_store_last_task(reader->store), &call->status, &call->arena))
         TF_REFUSE(call, DATA_LOSS, "task %" PRIu64 " has been pruned, and its output with it", id);
-    else
-        TF_REFUSE(call, NOT_FOUND, "there is no task %" PRIu64, id);
     tf_arena_free(&scratch);
 }

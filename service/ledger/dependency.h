@@ -1,0 +1,15 @@
+/* Tasks that wait for other tasks, or for batches. */
+#ifndef TF_LEDGER_DEPENDENCY_H
+#define TF_LEDGER_DEPENDENCY_H
+
+#include "ledger/transaction.h"
+
+/* How a task or batch stands: queued if it has not ended, unknown if there is none. A task that was
+ * superseded stands as its successor does. */
+tf_ended tf_dependency_state(tf_ledger *ledger, tf_node node);
+bool tf_dependency_is_met(tf_ended source, bool any);
+/* Returns false if the source has failed the task. */
+bool tf_dependency_add(tf_ledger *ledger, tf_live_task *task, tf_ended source, bool any);
+void tf_dependency_propagate(tf_ledger *ledger);
+
+#endif

@@ -1,0 +1,13 @@
+/* Which connection keeps each open batch alive. */
+#ifndef TF_LEDGER_LEASE_H
+#define TF_LEDGER_LEASE_H
+
+#include "ledger/ledger.h"
+
+void tf_lease_renew(tf_ledger *ledger, uint64_t batch, tf_peer *owner);
+void tf_lease_drop(tf_ledger *ledger, uint64_t batch);
+void tf_leases_expire(tf_ledger *ledger);
+int64_t tf_leases_review(tf_ledger *ledger);
+void tf_leases_free(tf_ledger *ledger);
+
+#endif
