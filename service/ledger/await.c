@@ -3,13 +3,13 @@
 
 #include "base/thread.h"
 #include "bounds.h"
-#include "ledger/admit.h"
 #include "ledger/await.h"
 #include "ledger/batch.h"
 #include "ledger/check.h"
 #include "ledger/family.h"
 #include "ledger/live.h"
 #include "ledger/queues.h"
+#include "ledger/room.h"
 #include "ledger/state.h"
 #include "query/task_id.h"
 #include "store/keys.h"
@@ -73,16 +73,13 @@ static bool key_is_known(tf_ledger *ledger, tf_call *call, const Tf__AwaitReques
     return true;
 }
 
-static bool has_room(tf_ledger *ledger, tf_ledger_queue *queue, uint64_t parent)
+static bool has_room(tf_ledger *ledger, const tf_call *call, tf_ledger_queue *queue,
+                     uint64_t parent)
 {
     if (!queue)
         queue = tf_queue_find(
             ledger, tf_queue_name_at_depth(tf_family_lineage_under(ledger, parent).depth).text);
-    /* Room for the largest task, or the caller would be refused again at once. */
-    return (!queue ||
-            tf_admit_has_room(ledger, queue, 1,
-                              !queue->config->capacity && queue->gate.opening == TF_OPEN)) &&
-           tf_admit_has_memory(ledger, TF_MAX_REQUEST_BYTES);
+    return tf_room_is_there(ledger, call->peer, queue);
 }
 
 static bool is_met(tf_ledger *ledger, tf_call *call, const Tf__AwaitRequest *request)
@@ -105,7 +102,7 @@ static bool is_met(tf_ledger *ledger, tf_call *call, const Tf__AwaitRequest *req
     case TF__AWAIT_REQUEST__CONDITION__KEY:
         return key_is_known(ledger, call, request);
     case TF__AWAIT_REQUEST__CONDITION__ROOM:
-        return has_room(ledger, queue, request->parent);
+        return has_room(ledger, call, queue, request->parent);
     default:
         return TF_REFUSE(call, INVALID_ARGUMENT, "Await has no condition %d",
                          (int)request->condition);

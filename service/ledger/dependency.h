@@ -4,6 +4,14 @@
 
 #include "ledger/transaction.h"
 
+/* What a task waits for, and how that stood when it was looked at. */
+typedef struct tf_source {
+    tf_ended ended;
+    bool any;
+} tf_source;
+
+typedef TF_ARRAY(tf_source) tf_source_list;
+
 /* How a task or batch stands: queued if it has not ended, unknown if there is none. A task that was
  * superseded stands as its successor does. */
 tf_ended tf_dependency_state(tf_ledger *ledger, tf_node node);

@@ -9,6 +9,7 @@
 #include "ledger/check.h"
 #include "ledger/family.h"
 #include "ledger/queues.h"
+#include "ledger/room.h"
 #include "ledger/state.h"
 
 enum { KEEP_UNUSED_US = 1000 * 1000 };
@@ -183,6 +184,7 @@ void tf_queue_unload(tf_ledger *ledger, tf_ledger_queue *queue)
     tf_pool_drop_queue(ledger->pool, queue->pooled);
     tf_pool_leave(ledger->pool);
     HASH_DEL(ledger->queues, queue);
+    tf_room_forget_all(queue);
     tf_arena_free(&queue->arena);
     free(queue);
 }

@@ -16,6 +16,7 @@ struct tf_ledger_queue {
     uint32_t undecided_journals; /* of runners that may yet start one of its tasks */
     int64_t used_at_us;
     uint64_t refused;
+    struct tf_refusal *refusals;
     uint64_t last_event;
     tf_histogram wait;
     tf_histogram run;

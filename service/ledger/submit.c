@@ -11,16 +11,12 @@
 #include "ledger/live.h"
 #include "ledger/outcome.h"
 #include "ledger/queues.h"
+#include "ledger/room.h"
 #include "ledger/selection.h"
 #include "ledger/shutdown.h"
 #include "ledger/state.h"
 #include "store/keys.h"
 #include "store/tasks.h"
-
-typedef struct source {
-    tf_ended ended;
-    bool any;
-} source;
 
 /* One of the call's contexts. */
 typedef struct setting {
@@ -44,7 +40,7 @@ typedef struct submission {
     tf_ledger_queue *usual_queue;
     Tf__Status *full; /* once a task was refused for room */
     bool has_results;
-    TF_ARRAY(source) sources;
+    tf_source_list sources;
 } submission;
 
 static bool find_source(submission *self, const Tf__Dependency *after, tf_ended *found,
@@ -73,7 +69,7 @@ static bool find_sources(submission *self, const Tf__TaskSpec *spec, bool *block
 {
     self->sources.count = 0;
     for (size_t i = 0; i < spec->n_after; i++) {
-        source next = {.any = spec->after[i]->any};
+        tf_source next = {.any = spec->after[i]->any};
         if (!find_source(self, spec->after[i], &next.ended, verdict))
             return false;
         if (tf_dependency_is_met(next.ended, next.any))
@@ -152,7 +148,7 @@ static void take_on(submission *self, tf_admission *admission, const tf_key_row 
     }
     tf_live_task *task = tf_admit(ledger, admission);
     answer->id = task->job.id;
-    const source *failed = NULL;
+    const tf_source *failed = NULL;
     for (size_t i = 0; i < self->sources.count; i++)
         if (!tf_dependency_add(ledger, task, self->sources.items[i].ended,
                                self->sources.items[i].any))
@@ -205,8 +201,11 @@ static bool submit_one(submission *self, Tf__TaskSpec *spec, Tf__Answer *answer,
     const size_t bytes = admission.packed_spec.len +
                          (self->setting->shared || warm ? 0 : self->setting->context.env.len);
     if (!doomed && !(tf_admit_has_memory(ledger, bytes) &&
-                     tf_admit_has_room(ledger, admission.queue, 1, at_once)))
+                     tf_admit_has_room(ledger, admission.queue, 1, at_once))) {
+        tf_room_note_refusal(self->call->peer, &admission, &self->sources);
         return tf_admit_refuse_for_room(ledger, admission.queue, bytes, verdict);
+    }
+    tf_room_note_acceptance(self->call->peer, admission.queue);
     take_on(self, &admission, known ? &key : NULL, answer);
     if (at_once)
         tf_admit_count_unhindered(ledger, &admission);
