@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "audit.h"
@@ -9,10 +10,21 @@
 
 enum { WORKERS = 4, LONGEST_START_US = 12000, LONGEST_SERVICE_US = 80000 };
 
+/* A task has its runner's name too until its exec, and would die of the signal, not be lost. */
+static pid_list find_runners(void)
+{
+    const pid_list named = processes_named("tf-runner");
+    pid_list runners = {.pids = named.pids};
+    for (size_t i = 0; i < named.count; i++)
+        if (strcmp(process_name(process_parent(named.pids[i])), "tf-guardian") == 0)
+            runners.pids[runners.count++] = named.pids[i];
+    return runners;
+}
+
 /* It may have gone by now, which is no matter. */
 static void kill_a_runner(rng *random)
 {
-    const pid_list runners = processes_named("tf-runner");
+    const pid_list runners = find_runners();
     if (runners.count > 0)
         kill(runners.pids[rng_below(random, (uint32_t)runners.count)], SIGKILL);
 }
