@@ -1,7 +1,11 @@
 #include "machine.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/file.h>
+#include <unistd.h>
 
 #include "home.h"
 #include "support.h"
@@ -31,16 +35,25 @@ void power_cut_prepare(fault_panel *faults)
     faults->keeps_durable_copy = true;
 }
 
+static void kill_everything(void)
+{
+    for (pid_list left = processes_started(); left.count > 0; left = processes_started())
+        for (size_t i = 0; i < left.count; i++)
+            kill(left.pids[i], SIGKILL);
+}
+
 void power_cut(fault_panel *faults)
 {
     /* A sync that is under way must not finish while the processes are being looked for. */
     faults->keeps_durable_copy = false;
-    for (pid_list left = processes_started(); left.count > 0; left = processes_started())
-        for (size_t i = 0; i < left.count; i++)
-            kill(left.pids[i], SIGKILL);
+    faults->reboots++;
+    /* A client with a call in flight starts a server, which must not find the home half made. */
+    const int lock = open(text("%s/" TF_HOME_LOCK, test_home()), O_RDWR | O_CLOEXEC);
+    assert_return_code(lock, errno);
+    WAIT_UNTIL((kill_everything(), flock(lock, LOCK_EX | LOCK_NB) == 0));
     sh_ok("find %s -mindepth 1 ! -name " TF_HOME_LOCK " -delete", test_home());
     sh_ok("cp -aT %s" DURABLE_SUFFIX " %s; rm -f %s/{,*/}*.draft", test_home(), test_home(),
           test_home());
-    faults->reboots++;
     faults->keeps_durable_copy = true;
+    close(lock);
 }

@@ -10,8 +10,7 @@ fault_panel *faults_install(void);
 
 /* From now on, what is synced is kept for a power cut. Call it before the home exists. */
 void power_cut_prepare(fault_panel *faults);
-/* Ends every process at once, drops all that was not synced, and changes the boot id. No future
- * may be unresolved, or its client would start a server in the middle of this. */
+/* Ends every process at once, drops all that was not synced, and changes the boot id. */
 void power_cut(fault_panel *faults);
 
 #endif
