@@ -23,9 +23,10 @@ static void type(const char *keys)
 static void await_screen(const char *part)
 {
     const int64_t began_ms = now_ms();
-    while (!contains(screen(), part) && now_ms() - began_ms < PATIENCE_MS)
+    const char *shown = NULL;
+    while (!contains(shown = screen(), part) && now_ms() - began_ms < PATIENCE_MS)
         sleep_ms(20);
-    assert_contains(screen(), part);
+    assert_contains(shown, part);
 }
 
 static void quit_top(void)
@@ -55,8 +56,8 @@ TEST(it_shows_queues_running_tasks_and_failures_old_and_new)
     await_screen("exit 3");
     submit_sh("kill -9 $$ # \033[2J caf\xc3\xa9 \xff");
     await_screen("signal 9");
-    assert_contains(screen(), "caf\xc3\xa9");
-    assert_contains(screen(), "2 failed");
+    await_screen("caf\xc3\xa9");
+    await_screen("2 failed");
     SUBMIT(.argv = ARGV("false"), .label = "nightly");
     await_screen("[nightly] false");
     WAIT_UNTIL(assert_succeeds(submit_sh("true")) && !contains(screen(), "\n0.0 tasks/s"));
@@ -74,7 +75,7 @@ TEST(the_selected_tasks_output_is_shown_and_followed)
     await_screen("\nthis is 2\n");
     gate_open("g");
     await_screen("Task 2, succeeded");
-    assert_contains(screen(), "--- standard error ---\na b\\x1b[2Jc\n");
+    await_screen("--- standard error ---\na b\\x1b[2Jc\n");
     type("q");
     await_screen("2 succeeded");
     quit_top();
@@ -110,13 +111,13 @@ TEST(it_fits_itself_to_each_new_size)
     sh_ok(TMUX "resize-window -x 2 -y 1");
     type("End");
     sh_ok(TMUX "resize-window -x 60 -y 14");
-    await_screen("> 12 default");
-    await_screen("q quit\n");
-    assert_lacks(screen(), "\n 1 default");
+    const char *small = NULL;
+    WAIT_UNTIL(contains(small = screen(), "> 12 default") && contains(small, "q quit\n") &&
+               !contains(small, "\n 1 default"));
     sh_ok(TMUX "resize-window -x 200 -y 50");
     await_screen("\n 1 default");
     await_screen(HELD "; printf");
-    assert_contains(sh_ok(TMUX "capture-pane -p | sed -n 50p"), "q quit");
+    WAIT_UNTIL(contains(sh_ok(TMUX "capture-pane -p | sed -n 50p"), "q quit"));
     quit_top();
 }
 
@@ -132,7 +133,7 @@ TEST(it_carries_on_through_a_restart_and_a_crash)
     await_screen("waiting for a server");
     assert_exit(sh("tf-cli run -- sh -c 'exit $((4 + 4))'"), 8);
     await_screen("exit 8");
-    assert_int_equal(occurrences(screen(), "exit 7"), 1);
+    WAIT_UNTIL(occurrences(screen(), "exit 7") == 1);
     quit_top();
 }
 
