@@ -21,7 +21,8 @@ static const char *const cases[][2] = {
     {"run cat rec", "run cat records.txt"},
 };
 
-/* A stand-in on PATH notes the command line that Enter runs, and passes completion on. */
+/* A stand-in on PATH notes the command line that Enter runs, and passes completion on. That gives
+ * a server half a second and then offers nothing, so the stand-in asks again. */
 static void prepare(void)
 {
     sh_ok("tf-cli queue set downloads && tf-cli resource set licence --amount 1 && "
@@ -29,7 +30,11 @@ static void prepare(void)
           "progress");
     file_write_script("bin/uniquely-named", "#!/bin/sh\n");
     file_write_script("bin/tf-cli",
-                      text("#!/bin/sh\n[ $1 = __complete ] && exec '%s/tf-cli' \"$@\"\n"
+                      text("#!/bin/sh\nif [ $1 = __complete ]; then\n"
+                           "  for _ in 1 2 3 4 5 6 7 8; do\n"
+                           "    offers=$('%s/tf-cli' \"$@\"); [ \"$offers\" = words ] || break\n"
+                           "  done\n"
+                           "  exec printf '%%s\\n' \"$offers\"\nfi\n"
                            "echo \"$*\" | sed 's,/$,,' >> entered\n",
                            TF_BIN_DIR));
 }

@@ -173,7 +173,8 @@ TEST(a_second_signal_does_not_wait_for_the_task)
 {
     job *run = job_sh("tf-cli run -- sh -c 'trap \"\" TERM; echo $$ > pid; exec sleep 999'");
     const pid_t task = pid_from_file("pid");
-    WAIT_UNTIL((job_signal(run, SIGTERM), sleep_ms(50), !job_running(run)));
+    /* Signals that are close together count as one. */
+    WAIT_UNTIL(!job_running(run) || kill(job_pid(run), SIGTERM) != 0);
     assert_exit(job_wait(run), 128 + SIGTERM);
     process_kill(task);
 }

@@ -94,9 +94,10 @@ TEST(cancel_returns_when_the_task_and_its_descendants_have_gone)
 TEST(cancel_lets_a_clean_up_finish_and_kills_after_the_grace)
 {
     server_start("--workers 2");
-    submit("-- sh -c 'trap \"sleep 0.1; touch tidy; exit\" TERM; echo $$ > one; sleep 999 & wait'");
+    gate_create("g");
+    submit("-- sh -c 'trap \"sleep 0.1; touch tidy; exit\" TERM; hold g & wait'");
     submit("-- sh -c 'trap \"\" TERM; echo $$ > two; exec sleep 999'");
-    pid_from_file("one");
+    gate_await("g", 1);
     const pid_t stubborn = pid_from_file("two");
     sh_ok("tf-cli cancel --grace 1m 1");
     assert_true(file_exists("tidy"));
