@@ -56,9 +56,20 @@ TEST(a_task_that_ends_while_there_is_no_server_keeps_its_signal_and_its_output)
     assert_int_equal(gate_arrivals("g"), 1);
 }
 
+/* False if the limit passed before the task had come as far as its gate. */
+static bool starts_within_its_limit(uint64_t *id)
+{
+    *id = tf_future_id(
+        SUBMIT(.argv = ARGV("sh", "-c", "echo $$ > pid; exec hold g"), .timeout_ms = 1000));
+    WAIT_UNTIL(gate_arrivals("g") > 0 || task_now(*id)->result.state == TF_FAILED);
+    return gate_arrivals("g") > 0;
+}
+
 TEST(a_time_limit_holds_while_there_is_no_server)
 {
-    const uint64_t id = start("--timeout 1s", "echo $$ > pid; exec hold g");
+    gate_create("g");
+    uint64_t id = 0;
+    WAIT_UNTIL(starts_within_its_limit(&id));
     server_kill();
     WAIT_UNTIL(!process_alive(pid_from_file("pid")));
     assert_ends(future_of(id), TF_FAILED, TF_REASON_TIMEOUT);

@@ -118,13 +118,6 @@ static void restart(void)
     sh_ok("tf-cli restart");
 }
 
-static void crash(void)
-{
-    pid_t server = 0;
-    WAIT_UNTIL((server = server_pid()) != 0);
-    process_kill(server);
-}
-
 static const char commands[] = "-j 3 -- sh -c 'echo $0 >> ran; echo $0' {}";
 
 static const char *warm_requests(void)
@@ -144,7 +137,7 @@ TEST(restarts_in_a_stream_of_commands_lose_and_repeat_none)
 
 TEST(crashes_in_a_stream_of_commands_lose_and_repeat_none)
 {
-    disturb_a_stream(commands, crash);
+    disturb_a_stream(commands, server_kill);
 }
 
 TEST(restarts_in_a_stream_of_warm_requests_lose_and_repeat_none)
@@ -154,7 +147,7 @@ TEST(restarts_in_a_stream_of_warm_requests_lose_and_repeat_none)
 
 TEST(crashes_in_a_stream_of_warm_requests_lose_and_repeat_none)
 {
-    disturb_a_stream(warm_requests(), crash);
+    disturb_a_stream(warm_requests(), server_kill);
 }
 
 int main(int argc, char **argv)

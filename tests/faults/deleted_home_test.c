@@ -37,7 +37,7 @@ static void assert_waiter_takes_no_namesake(const char *deletion)
     job *run = job_sh("tf-cli run -- hold g 3");
     gate_await("g", 1);
     const pid_t old = server_pid();
-    job_signal(run, SIGSTOP);
+    process_freeze(job_pid(run));
     WAIT_UNTIL(sh("%s", deletion).status == 0);
     WAIT_UNTIL(!process_alive(old));
     assert_string_equal(sh_ok("tf-cli submit -- echo namesake"), "1\n");

@@ -2,7 +2,6 @@
 #include "changes.h"
 #include "machine.h"
 
-#include <signal.h>
 #include <sqlite3.h>
 
 #include "home.h"
@@ -143,7 +142,7 @@ TEST(a_result_that_could_not_be_stored_survives_a_crash)
     gate_open("g");
     WAIT_UNTIL(stats_now()->storage_error);
     const pid_t server = server_pid();
-    kill(server, SIGSTOP);
+    process_freeze(server);
     faults->writes_fail = false;
     process_kill(server);
     assert_int_equal(assert_ends(task, TF_FAILED, TF_REASON_EXIT)->exit_code, 3);

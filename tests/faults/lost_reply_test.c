@@ -12,7 +12,7 @@ static outcome lose_the_reply(fault_panel *faults, const char *command, int late
     faults->syncs_wait = true;
     job *caller = job_sh("%s", command);
     WAIT_UNTIL(faults->a_sync_is_waiting);
-    job_signal(caller, SIGSTOP);
+    process_freeze(job_pid(caller));
     process_kill(server);
     faults->syncs_wait = false;
     faults->clock_offset_s = later_s;

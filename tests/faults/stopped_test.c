@@ -3,19 +3,13 @@
 
 #include <signal.h>
 
-static void freeze(pid_t pid)
-{
-    assert_int_equal(kill(pid, SIGSTOP), 0);
-    WAIT_UNTIL(contains(file_text(text("/proc/%d/status", pid)), "(stopped)"));
-}
-
 /* Task 1 is at the gate "g" and will exit 3. */
 static pid_t freeze_a_busy_runner(void)
 {
     gate_create("g");
     sh_ok("tf-cli submit -- sh -c 'echo $PPID > runner; echo $$ > pid; hold g 3'");
     gate_await("g", 1);
-    freeze(pid_from_file("runner"));
+    process_freeze(pid_from_file("runner"));
     return pid_from_file("runner");
 }
 
@@ -26,8 +20,8 @@ TEST(stopped_clients_hold_up_nobody_and_miss_nothing)
     job *follower = job_sh("tf-cli run -- sh -c 'echo 0; hold g; seq 300000'");
     assert_exit(sh("tf-cli queue set q --workers 2 && tf-cli run --queue q -- true"), 0);
     WAIT_UNTIL(*job_out(watcher) && *job_out(follower));
-    freeze(job_pid(watcher));
-    freeze(job_pid(follower));
+    process_freeze(job_pid(watcher));
+    process_freeze(job_pid(follower));
     gate_open("g");
     /* One commit each, so that there are more events than a socket holds. */
     enum { TASKS = 400 };
@@ -49,7 +43,7 @@ TEST(a_stopped_client_does_not_keep_the_server_from_stopping_and_gets_its_result
     gate_create("g");
     job *run = job_sh("tf-cli run -- sh -c 'echo up; hold g 3'");
     WAIT_UNTIL(*job_out(run));
-    freeze(job_pid(run));
+    process_freeze(job_pid(run));
     gate_open("g");
     sh_ok("tf-cli shutdown");
     job_signal(run, SIGCONT);
@@ -86,7 +80,7 @@ TEST(a_task_in_the_pipe_of_a_stopped_runner_runs_once_across_a_crash)
     server_start("--workers 1");
     sh_ok("tf-cli queue set other --workers 1; tf-cli run -- sh -c 'echo $PPID > runner'");
     const pid_t runner = pid_from_file("runner");
-    freeze(runner);
+    process_freeze(runner);
     tf_future *task = submit_sh("echo >> ran");
     await_state(tf_future_id(task), TF_RUNNING);
     server_crash_and_recover();
@@ -100,8 +94,8 @@ TEST(a_task_in_the_pipe_of_a_stopped_runner_runs_once_across_a_crash)
 TEST(a_call_to_a_stopped_server_ends_in_time_and_the_client_recovers)
 {
     const pid_t server = job_pid(server_start(""));
-    tf_client *hasty = client_with(&(tf_client_options){.call_timeout_ms = 1000});
-    freeze(server);
+    tf_client *hasty = hasty_client(&(tf_client_options){.call_timeout_ms = 1000});
+    process_freeze(server);
     const tf_task_spec spec = {.argv = ARGV("sh", "-c", "echo >> ran"), .key = "k"};
     assert_status(tf_submit(hasty, &spec, NULL), TF_OUTCOME_UNKNOWN);
     kill(server, SIGCONT);
@@ -112,7 +106,7 @@ TEST(a_call_to_a_stopped_server_ends_in_time_and_the_client_recovers)
 
 TEST(a_wait_with_a_time_limit_gives_up_on_a_stopped_server_before_a_call_would)
 {
-    freeze(job_pid(server_start("")));
+    process_freeze(job_pid(server_start("")));
     assert_contains(assert_exit(sh("timeout 25 tf-cli wait --timeout 1s 1"), 125).err, "answer");
 }
 

@@ -204,7 +204,7 @@ TEST(many_clients_leave_no_descriptor_thread_or_memory_behind)
     const size_t heap = heap_bytes();
     for (int i = 0; i < CLIENTS; i++)
         assert_ok(connect_and_run(NULL));
-    assert_in_range(heap_bytes(), 0, heap + SLACK_BYTES);
+    WAIT_UNTIL(heap_bytes() <= heap + SLACK_BYTES); /* nng frees on a thread of its own */
     WAIT_UNTIL(process_descriptors(getpid()) <= descriptors);
     WAIT_UNTIL(process_threads(getpid()) <= threads);
 }

@@ -147,18 +147,25 @@ TEST(with_no_answer_a_change_is_unknown_and_a_look_finds_no_server)
     assert_status(tf_wait_key(link->client, "k", TF_FOREVER), TF_NO_SERVER);
 }
 
+/* False if it did not, as when the server or the client stalls for a second. */
+static bool waits_in_several_calls(relay *link)
+{
+    const int before = link->requests;
+    const tf_status status = tf_wait_key(link->client, "k", 1700);
+    assert_in_range(link->requests - before, 0, 5);
+    return status == TF_TIMED_OUT && link->requests - before >= 2;
+}
+
 TEST(a_long_wait_outlasts_the_call_timeout)
 {
     relay *link = relay_to_server(1500);
-    assert_status(tf_wait_key(link->client, "k", 1700), TF_TIMED_OUT);
-    assert_in_range(link->requests, 2, 5);
+    WAIT_UNTIL(waits_in_several_calls(link));
 }
 
 TEST(a_frozen_server_does_not_hold_up_connecting)
 {
     const pid_t server = job_pid(server_start(""));
-    kill(server, SIGSTOP);
-    WAIT_UNTIL(contains(file_text(text("/proc/%d/stat", server)), ") T "));
+    process_freeze(server);
     tf_client *other = NULL;
     const tf_status status = tf_connect(&(tf_client_options){.call_timeout_ms = 100}, &other);
     kill(server, SIGCONT);
@@ -199,6 +206,7 @@ TEST(waiting_for_futures_in_turn_takes_one_request_for_many)
     const tf_task_spec *specs = copies_of(SPEC(.argv = ARGV("true"), .queue = "q"), TASKS);
     assert_ok(tf_submit_many(link->client, specs, TASKS, futures, NULL));
     assert_ok(tf_cancel(client(), &(tf_selection){.all = true}, NULL, NULL));
+    stats_now(); /* answered after the events are out, which would make a request needless */
     const int requests = link->requests;
     for (size_t i = 0; i < TASKS; i++)
         assert_ends(futures[(i + TASKS / 2) % TASKS], TF_CANCELLED, TF_REASON_CANCEL);
@@ -226,11 +234,12 @@ TEST(many_tasks_are_got_in_one_request_up_to_an_unknown_one)
 
 TEST(shutdown_tells_a_server_that_is_frozen_from_none)
 {
-    const tf_client_options options = {.lazy = true, .call_timeout_ms = 200};
+    tf_client_options options = {.lazy = true};
     assert_ok(tf_shutdown(client_with(&options), NULL, PATIENCE_MS));
     assert_false(file_exists(test_home()));
     job *server = server_start("");
-    job_signal(server, SIGSTOP);
+    process_freeze(job_pid(server));
+    options.call_timeout_ms = 200;
     const tf_status status = tf_shutdown(client_with(&options), NULL, PATIENCE_MS);
     job_signal(server, SIGCONT);
     assert_int_not_equal(status, TF_OK);

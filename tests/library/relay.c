@@ -50,12 +50,17 @@ static fate judge(const lane *self, bool from_client, const char *body)
     relay *rules = self->rules;
     if (self->events)
         return judge_event(rules, body);
-    ++*(from_client ? &rules->requests : &rules->replies);
-    if (from_client)
+    if (from_client) {
+        rules->requests++;
         return PASS;
-    while (rules->delay_replies)
+    }
+    /* Decided first, so that what a test sets on seeing the count holds for later replies only. */
+    const bool delayed = rules->delay_replies;
+    const fate verdict = rules->mute_replies ? DROP : use_up(&rules->replies_to_cut) ? CUT : PASS;
+    rules->replies++;
+    while (delayed && rules->delay_replies)
         usleep(1000);
-    return rules->mute_replies ? DROP : use_up(&rules->replies_to_cut) ? CUT : PASS;
+    return verdict;
 }
 
 static bool receive(int fd, void *data, size_t size)
@@ -150,7 +155,7 @@ relay *relay_start(uint32_t call_timeout_ms)
     assert_int_equal(mkdir(home, 0700), 0);
     start_lane(rules, home, TF_HOME_CALLS);
     start_lane(rules, home, TF_HOME_EVENTS);
-    rules->client = client_with(
+    rules->client = hasty_client(
         &(tf_client_options){.home = home, .no_start = true, .call_timeout_ms = call_timeout_ms});
     return rules;
 }

@@ -171,8 +171,11 @@ TEST(a_waiter_that_missed_the_farewell_does_not_undo_the_shutdown)
     paused_queue("q", 1);
     tf_client *waiter = client_with(NULL);
     tf_future *future = submit_with(waiter, SPEC(.argv = ARGV("true"), .queue = "q"));
-    assert_status(tf_future_wait(future, 0, NULL), TF_TIMED_OUT);
-    assert_succeeds(submit_with(waiter, TRUE_SPEC));
+    /* A wait lifts a hold until its first question is answered. Only that answer can tell of a
+     * task whose event went out before the client listened. */
+    tf_future *ended = submit_with(waiter, TRUE_SPEC);
+    WAIT_UNTIL(stats_now()->counts.succeeded == 1);
+    assert_ok(tf_future_wait_any((tf_future *[]){future, ended}, 2, PATIENCE_MS, NULL));
     /* This is all that a client sees of a shutdown whose last events were dropped. */
     file_write(text("%s/%s", test_home(), TF_HOME_STOPPED), "");
     server_kill();
@@ -210,8 +213,11 @@ TEST(a_client_that_may_not_start_a_server_gives_up_on_a_lost_one)
 {
     gate_create("g");
     server_start("");
-    tf_client *meek = client_with(&(tf_client_options){.no_start = true, .call_timeout_ms = 1000});
-    tf_future *future = submit_with(meek, SPEC(.argv = ARGV("hold", "g")));
+    const tf_ref held = ref_to(SUBMIT(.argv = ARGV("hold", "g")));
+    tf_client *meek = hasty_client(&(tf_client_options){.no_start = true, .call_timeout_ms = 1000});
+    tf_future *future = NULL;
+    WAIT_UNTIL(tf_future_open(meek, held, &future) == TF_OK);
+    keep_future(future);
     server_kill();
     assert_status(tf_future_wait(future, PATIENCE_MS, NULL), TF_NO_SERVER);
     assert_int_equal(server_pid(), 0);

@@ -1,8 +1,6 @@
 /* Every command, from a client that has nothing but TLS to reach the server. */
 #include "remote.h"
 
-#include <signal.h>
-
 #define REMOTE(line) sh("%s %s", as_client("alice"), line)
 
 static const char *remote_ok(const char *line)
@@ -116,7 +114,7 @@ TEST(a_wait_outlasts_a_restart_and_a_shutdown_ends_the_server)
 
 TEST(a_frozen_server_gives_an_error_and_no_hang)
 {
-    job_signal(remote_start(), SIGSTOP);
+    process_freeze(job_pid(remote_start()));
     const tf_client_options options = {
         .server = text("tls+tcp://%s:%d", remote_host(), remote_port()),
         .tls = "alice",

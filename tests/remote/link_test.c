@@ -29,7 +29,7 @@ static tf_client *connect_across_link(uint32_t call_timeout_ms)
     remote_credentials(SERVER);
     remote_listen(over_there, SERVER);
     gate_create("g");
-    return client_with(&(tf_client_options){
+    return hasty_client(&(tf_client_options){
         .server = text("tls+tcp://" SERVER ":%d", remote_port()),
         .tls = "alice",
         .call_timeout_ms = call_timeout_ms,
@@ -107,8 +107,11 @@ TEST(a_result_that_falls_in_an_outage_reaches_the_library_and_the_cli)
 TEST(a_link_that_stays_dead_ends_a_wait_and_a_call_with_errors)
 {
     tf_client *remote = connect_across_link(3000);
-    tf_future *future = submit_held(remote);
-    assert_ok(tf_flush(remote, PATIENCE_MS));
+    sh_ok("tf-cli submit -- hold g");
+    tf_future *future = NULL;
+    WAIT_UNTIL(tf_future_open(remote, (tf_ref){.id = 1}, &future) == TF_OK);
+    keep_future(future);
+    gate_await("g", 1);
     cut_link();
     assert_status(tf_submit(remote, &(tf_task_spec){.argv = ARGV("true")}, NULL),
                   TF_OUTCOME_UNKNOWN);

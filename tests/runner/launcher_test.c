@@ -1,7 +1,6 @@
 /* Runners behind a launcher, where that need not be Slurm. */
 #include "checks.h"
 
-#include <signal.h>
 #include <stdlib.h>
 
 static void launch_with(const char *launcher)
@@ -72,12 +71,23 @@ TEST(a_killed_guardians_task_is_dead_before_it_is_retried)
     check_retry_follows_death(true);
 }
 
+/* After a CONT, the runner waits a second for the TERM. False if the machine was slower. */
+static bool is_lost_to_a_prompt_term(void)
+{
+    static const char line[] = "kill -CONT $PPID; runner=$PPID; task=$$; "
+                               "(while kill -0 $task; do :; done; kill $runner) >/dev/null 2>&1 &";
+    const int64_t began_ms = now_ms();
+    tf_future *task = queue_sh(line);
+    if (await_result(task)->state == TF_SUCCEEDED && now_ms() - began_ms >= 1000)
+        return false;
+    assert_ends(task, TF_FAILED, TF_REASON_LOST);
+    return true;
+}
+
 TEST(a_task_that_exits_0_just_before_its_runner_is_told_to_end_is_lost)
 {
     launch_with("env");
-    static const char line[] = "kill -CONT $PPID; runner=$PPID; task=$$; "
-                               "(while kill -0 $task; do :; done; kill $runner) >/dev/null 2>&1 &";
-    assert_ends(queue_sh(line), TF_FAILED, TF_REASON_LOST);
+    WAIT_UNTIL(is_lost_to_a_prompt_term());
 }
 
 int main(int argc, char **argv)

@@ -105,8 +105,7 @@ TEST(a_task_is_dead_before_its_retry_when_runner_and_guardian_are_both_killed)
     const pid_t runner = pid_from_file("runner");
     const pid_t guardian = process_parent(runner);
     assert_string_equal(process_name(guardian), "tf-guardian");
-    assert_int_equal(kill(guardian, SIGSTOP), 0);
-    WAIT_UNTIL(process_stopped(guardian));
+    process_freeze(guardian);
     process_kill(runner);
     process_kill(guardian);
     gate_await("g", 2);

@@ -165,8 +165,7 @@ TEST(a_run_that_arrives_with_its_stop_never_starts)
 TEST(a_run_that_arrives_with_the_end_of_input_never_starts_as_its_journal_shows)
 {
     start_runner();
-    assert_int_equal(kill(runner.pid, SIGSTOP), 0);
-    WAIT_UNTIL(contains(sh_ok("cat /proc/%d/stat", runner.pid), ") T "));
+    process_freeze(runner.pid);
     queue_run(1, "touch ran");
     send_orders();
     hang_up();

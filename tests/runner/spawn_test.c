@@ -121,6 +121,8 @@ TEST(a_task_that_waits_for_a_fifo_can_be_fed_or_cancelled)
     sh_ok("echo at last > fifo");
     assert_string_equal(output_of(fed), "at last\n");
 
+    /* A guardian has the runner's name until it first runs, and so has a task until its exec. */
+    WAIT_UNTIL(processes_named("tf-guardian").count > 0);
     const size_t runners = processes_named("tf-runner").count;
     tf_future *starved = SUBMIT(.argv = ARGV("touch", "ran"), .stdin_path = "fifo");
     WAIT_UNTIL(processes_named("tf-runner").count > runners);

@@ -120,12 +120,23 @@ uint64_t process_figure(pid_t pid, const char *field)
     return strtoull(line + strlen(label), NULL, 10);
 }
 
-void process_kill(pid_t pid)
+static void signal_ours(pid_t pid, int signal)
 {
     if (!is_ours(pid))
         FAIL("process %d is not one that this test started", pid);
-    assert_return_code(kill(pid, SIGKILL), errno);
+    assert_return_code(kill(pid, signal), errno);
+}
+
+void process_kill(pid_t pid)
+{
+    signal_ours(pid, SIGKILL);
     WAIT_UNTIL(!process_alive(pid));
+}
+
+void process_freeze(pid_t pid)
+{
+    signal_ours(pid, SIGSTOP);
+    WAIT_UNTIL(process_stopped(pid));
 }
 
 pid_t pid_from_file(const char *path)

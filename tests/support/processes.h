@@ -29,6 +29,8 @@ size_t process_threads(pid_t pid);
 uint64_t process_figure(pid_t pid, const char *field);
 /* Sends SIGKILL to a process that this test started, and waits until it has gone. */
 void process_kill(pid_t pid);
+/* Sends it SIGSTOP, and waits for the effect: until then its other threads run on. */
+void process_freeze(pid_t pid);
 /* Waits for a line such as `echo $$ > FILE` writes. */
 pid_t pid_from_file(const char *path);
 

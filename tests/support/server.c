@@ -42,7 +42,9 @@ job *server_start(const char *flags)
 
 void server_kill(void)
 {
-    process_kill(server_pid());
+    pid_t server = 0;
+    WAIT_UNTIL((server = server_pid()) != 0);
+    process_kill(server);
 }
 
 void server_crash_and_recover(void)
@@ -62,6 +64,14 @@ tf_client *client_with(const tf_client_options *options)
 {
     tf_client *connected = NULL;
     assert_ok(tf_connect(options, &connected));
+    defer(close_client, connected);
+    return connected;
+}
+
+tf_client *hasty_client(const tf_client_options *options)
+{
+    tf_client *connected = NULL;
+    WAIT_UNTIL(tf_connect(options, &connected) == TF_OK);
     defer(close_client, connected);
     return connected;
 }

@@ -10,7 +10,7 @@
 job *server_start(const char *flags);
 /* The server that answers, however it was started; 0 if there is none. Starts none. */
 pid_t server_pid(void);
-/* kill -9. A waiting client may bring a successor up at once. */
+/* kill -9, once one answers. A waiting client may bring a successor up at once. */
 void server_kill(void);
 /* Kills the server, and returns once a successor answers. The client has to start it. */
 void server_crash_and_recover(void);
@@ -19,6 +19,8 @@ void server_crash_and_recover(void);
 tf_client *client(void);
 /* Another client, closed when the test ends. `options` may be NULL. */
 tf_client *client_with(const tf_client_options *options);
+/* The same for a call timeout so short that connecting may take several tries. */
+tf_client *hasty_client(const tf_client_options *options);
 
 #define assert_status(call, expected) check_status(call, expected, #call, __FILE__, __LINE__)
 #define assert_ok(call) assert_status(call, TF_OK)
