@@ -72,13 +72,18 @@ static bool list_refs(tf_ledger *ledger, tf_call *call, const Tf__Selection *sel
     return true;
 }
 
+bool tf_selection_check(tf_call *call, const Tf__Selection *selection)
+{
+    return (selection && (selection->n_refs > 0) + (selection->batch > 0) + selection->all <= 1) ||
+           TF_REFUSE(call, INVALID_ARGUMENT, "select by refs, by batch or all, and by one only");
+}
+
 bool tf_selection_page(tf_ledger *ledger, tf_call *call, const Tf__Selection *selection,
                        tf_task_scan scan, uint32_t limit, tf_id_list *ids, uint64_t *cursor)
 {
     *cursor = 0;
-    if (!selection || (selection->n_refs > 0) + (selection->batch > 0) + selection->all > 1)
-        return TF_REFUSE(call, INVALID_ARGUMENT,
-                         "select by refs, by batch or all, and by one only");
+    if (!tf_selection_check(call, selection))
+        return false;
     if (!selection->all && !selection->batch)
         return list_refs(ledger, call, selection, ids);
     if (selection->batch && !tf_batch_require(ledger, call, selection->batch))

@@ -10,6 +10,7 @@
 bool tf_selection_state_of(tf_ledger *ledger, const Tf__Ref *ref, tf_ended *found,
                            tf_verdict verdict);
 bool tf_selection_resolve(tf_ledger *ledger, tf_call *call, const Tf__Ref *ref, uint64_t *id);
+bool tf_selection_check(tf_call *call, const Tf__Selection *selection);
 /* Lists the selection's next tasks and sets *cursor, to 0 after the last. For `all` they come from
  * `scan`; the caller still filters by tf_selection_covers(). */
 bool tf_selection_page(tf_ledger *ledger, tf_call *call, const Tf__Selection *selection,

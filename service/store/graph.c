@@ -48,6 +48,25 @@ void tf_store_edges_to(tf_store *store, tf_node target, uint32_t limit, tf_edge_
                edges);
 }
 
+void tf_store_first_edges_from(tf_store *store, tf_node source, tf_node below, uint32_t limit,
+                               tf_edge_list *edges)
+{
+    read_edges(store,
+               tf_sql_query(store,
+                            "SELECT source, target, any, record FROM edge"
+                            " WHERE source = ? AND target < ? ORDER BY target LIMIT ?",
+                            SQL_ARGS(SQL_INT(source), SQL_INT(below), SQL_INT(limit))),
+               edges);
+}
+
+bool tf_store_is_awaited(tf_store *store, tf_node source)
+{
+    return tf_sql_number(store,
+                         "SELECT 1 FROM edge LEFT JOIN task ON id = target"
+                         " WHERE source = ? AND (target < 0 OR state = 1)",
+                         SQL_ARGS(SQL_INT(source)));
+}
+
 void tf_store_each_edge_count(tf_store *store,
                               void (*visit)(uint64_t task, uint32_t edges, void *user), void *user)
 {
@@ -113,6 +132,14 @@ void tf_store_add_member(tf_store *store, uint64_t batch, uint64_t record, uint6
 {
     tf_sql_write(store, "INSERT OR IGNORE INTO member VALUES(?, ?, ?)",
                  SQL_ARGS(SQL_INT(batch), SQL_INT(record), SQL_INT(task)));
+}
+
+bool tf_store_batch_has_retry(tf_store *store, uint64_t batch, uint64_t after)
+{
+    return tf_sql_number(store,
+                         "SELECT 1 FROM member CROSS JOIN task ON task.id = member.task"
+                         " WHERE member.batch = ? AND member.task > ? AND retry_of > 0",
+                         SQL_ARGS(SQL_INT(batch), SQL_INT(after)));
 }
 
 static void read_ids(tf_store *store, sqlite3_stmt *rows, tf_id_list *ids)

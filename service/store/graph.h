@@ -32,6 +32,12 @@ void tf_store_delete_edge(tf_store *store, tf_edge edge);
 /* Both replace the contents of `edges`. The first gives those into batches first. */
 void tf_store_edges_from(tf_store *store, tf_node source, tf_edge_list *edges);
 void tf_store_edges_to(tf_store *store, tf_node target, uint32_t limit, tf_edge_list *edges);
+/* As tf_store_edges_from(), for targets below `below`, which is 0 for the batches alone. */
+void tf_store_first_edges_from(tf_store *store, tf_node source, tf_node below, uint32_t limit,
+                               tf_edge_list *edges);
+
+/* Whether it has an edge to a batch or to a task that is queued. */
+bool tf_store_is_awaited(tf_store *store, tf_node source);
 
 void tf_store_each_edge_count(tf_store *store,
                               void (*visit)(uint64_t task, uint32_t edges, void *user), void *user);
@@ -52,6 +58,8 @@ uint64_t tf_store_add_batch(tf_store *store, bool own_queue);
 bool tf_store_find_batch(tf_store *store, uint64_t id, tf_batch_row *row);
 void tf_store_update_batch(tf_store *store, const tf_batch_row *row);
 void tf_store_add_member(tf_store *store, uint64_t batch, uint64_t record, uint64_t task);
+/* Whether one of its tasks with an id above `after` was made by a retry. */
+bool tf_store_batch_has_retry(tf_store *store, uint64_t batch, uint64_t after);
 void tf_store_open_batches(tf_store *store, tf_id_list *ids);
 
 /* Lists the ended batches, from `first` to `last`, whose tasks are all pruned. */
