@@ -54,7 +54,10 @@ static void follow_edge(tf_ledger *ledger, tf_edge edge, tf_ended source)
     }
     tf_live_task *task = tf_live_find(ledger, (uint64_t)edge.target);
     if (tf_dependency_is_met(source, edge.any)) {
-        tf_store_delete_edge(ledger->store, edge);
+        /* A batch has no successor, so a retry that has mended it needs the edge to find the rest.
+         */
+        if (task || edge.any || edge.source > 0)
+            tf_store_delete_edge(ledger->store, edge);
         if (task) {
             tf_touch_task(ledger, task);
             task->facts.blockers--;
@@ -62,6 +65,18 @@ static void follow_edge(tf_ledger *ledger, tf_edge edge, tf_ended source)
     } else if (task) {
         tf_outcome_skip(ledger, task, source);
     }
+}
+
+void tf_dependency_forget_batch(tf_ledger *ledger, uint64_t id)
+{
+    tf_batch_row batch;
+    if (!tf_store_find_batch(ledger->store, id, &batch) ||
+        tf_batch_state(&batch) != TF_TASK_SUCCEEDED)
+        return;
+    tf_edge_list *edges = &ledger->transaction.edges;
+    tf_store_edges_from(ledger->store, tf_batch_node(id), edges);
+    for (size_t i = 0; i < edges->count; i++)
+        tf_store_delete_edge(ledger->store, edges->items[i]);
 }
 
 void tf_dependency_propagate(tf_ledger *ledger)

@@ -18,6 +18,8 @@ tf_ended tf_dependency_state(tf_ledger *ledger, tf_node node);
 bool tf_dependency_is_met(tf_ended source, bool any);
 /* Returns false if the source has failed the task. */
 bool tf_dependency_add(tf_ledger *ledger, tf_live_task *task, tf_ended source, bool any);
+/* Before a batch is pruned. If it has succeeded, its loss must not hold back a later retry. */
+void tf_dependency_forget_batch(tf_ledger *ledger, uint64_t id);
 void tf_dependency_propagate(tf_ledger *ledger);
 
 #endif

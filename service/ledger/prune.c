@@ -3,6 +3,7 @@
 
 #include "bounds.h"
 #include "ledger/check.h"
+#include "ledger/dependency.h"
 #include "ledger/live.h"
 #include "ledger/queues.h"
 #include "ledger/selection.h"
@@ -93,6 +94,7 @@ static void erase_empty_batches(pruning *self, uint64_t first, uint64_t last)
     tf_id_list batches = {0};
     tf_store_empty_batches(ledger->store, first, last, &batches);
     for (size_t i = 0; i < batches.count; i++) {
+        tf_dependency_forget_batch(ledger, batches.items[i]);
         tf_store_delete_batch(ledger->store, batches.items[i]);
         tf_ledger_queue *queue = tf_queue_find(ledger, tf_batch_queue_name(batches.items[i]).text);
         if (queue && tf_store_delete_queue(ledger->store, queue->name))

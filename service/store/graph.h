@@ -1,8 +1,8 @@
 /* What waits for what: dependencies and batches. store.h has the rules.
  *
  * An edge lasts until its source has ended in the way that it asks for. One whose source failed
- * stays, so that a retry can find the tasks that were skipped. An edge into a batch stands for a
- * task that the batch joined by key. */
+ * stays, so that a retry can find the tasks that were skipped; so does one from a batch to a task
+ * that has ended. An edge into a batch stands for a task that the batch joined by key. */
 #ifndef TF_STORE_GRAPH_H
 #define TF_STORE_GRAPH_H
 

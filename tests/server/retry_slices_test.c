@@ -133,6 +133,34 @@ TEST(a_task_that_is_older_than_its_batch_is_redone_after_all_of_that)
     assert_waits_for(future_of(task_of(summary)->superseded_by), "batch:1");
 }
 
+static bool await_success(uint64_t successor)
+{
+    assert_succeeds(future_of(successor));
+    return true;
+}
+
+TEST(dependants_follow_a_batch_that_succeeds_before_they_are_redone)
+{
+    fail_the_head();
+    assert_exit(sh("tf-cli map -- test -e ::: mended"), 123);
+    const tf_ref batch = {.kind = TF_REF_BATCH, .id = 1};
+    skip_many(batch, 0);
+    file_write("mended", "");
+    assert_int_equal(retry_and(&(tf_selection){.refs = &batch, .count = 1}, 1, await_success),
+                     1 + DEPENDANTS);
+    assert_int_equal(queue_now("later")->counts.queued, DEPENDANTS);
+}
+
+TEST(a_batch_that_was_mended_and_pruned_holds_back_no_retry)
+{
+    const char *map = "tf-cli map --resume r -- test -e ::: mended";
+    assert_exit(sh("%s", map), 123);
+    sh_ok("tf-cli submit --after batch:1 -- touch ran; touch mended; %s", map);
+    sh_ok("tf-cli prune batch:2 batch:1");
+    assert_status(tf_batch_get(client(), 1, &(tf_batch){0}), TF_NOT_FOUND);
+    sh_ok("tf-cli retry --failed && tf-cli wait --all && test -e ran");
+}
+
 TEST(a_large_retry_stops_at_the_capacity)
 {
     fail_the_head_and_its_dependants();
@@ -150,6 +178,8 @@ int main(int argc, char **argv)
         CASE(retrying_the_failed_takes_what_an_abandoned_retry_left),
         CASE(a_large_retry_leaves_what_was_skipped_for_another_cause),
         CASE(a_task_that_is_older_than_its_batch_is_redone_after_all_of_that),
+        CASE(dependants_follow_a_batch_that_succeeds_before_they_are_redone),
+        CASE(a_batch_that_was_mended_and_pruned_holds_back_no_retry),
         CASE(a_large_retry_stops_at_the_capacity),
     };
     return RUN_TESTS(tests, argc, argv);
