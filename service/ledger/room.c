@@ -1,6 +1,7 @@
 #include "ledger/room.h"
 
 #include <stdlib.h>
+#include <utlist.h>
 
 typedef struct tf_refusal {
     tf_peer *peer;
@@ -8,60 +9,60 @@ typedef struct tf_refusal {
     Tf__TaskSpec *needs; /* its delay and its resources */
     tf_lineage lineage;
     tf_source_list sources;
-    UT_hash_handle hh;
+    struct tf_refusal *next;
 } tf_refusal;
 
-static tf_refusal *find(const tf_ledger_queue *queue, const tf_peer *peer)
+static void release(tf_refusal *refusal)
 {
-    tf_refusal *refusal = NULL;
-    HASH_FIND_PTR(queue->refusals, &peer, refusal);
-    return refusal;
-}
-
-static void forget(tf_ledger_queue *queue, tf_refusal *refusal)
-{
-    HASH_DEL(queue->refusals, refusal);
     tf_peer_unref(refusal->peer);
     tf_arena_free(&refusal->arena);
     free(refusal->sources.items);
     free(refusal);
 }
 
+/* That of this connection, and those of the connections that have ended. */
+static void forget(tf_ledger_queue *queue, const tf_peer *peer)
+{
+    for (tf_refusal **link = &queue->refusals; *link;) {
+        tf_refusal *refusal = *link;
+        if (refusal->peer == peer || refusal->peer->gone) {
+            *link = refusal->next;
+            release(refusal);
+        } else {
+            link = &refusal->next;
+        }
+    }
+}
+
 void tf_room_note_refusal(tf_peer *peer, const tf_admission *admission,
                           const tf_source_list *sources)
 {
     tf_ledger_queue *queue = admission->queue;
-    tf_refusal *refusal = NULL;
-    tf_refusal *next = NULL;
-    HASH_ITER (hh, queue->refusals, refusal, next)
-        if (refusal->peer == peer || refusal->peer->gone)
-            forget(queue, refusal);
+    forget(queue, peer);
     if (queue->config->capacity)
         return;
     Tf__TaskSpec needs = TF__TASK_SPEC__INIT;
     needs.delay_ms = admission->spec->delay_ms;
     needs.use = admission->spec->use;
     needs.n_use = admission->spec->n_use;
-    refusal = tf_alloc(sizeof *refusal);
+    tf_refusal *refusal = tf_alloc(sizeof *refusal);
     refusal->peer = tf_peer_ref(peer);
     refusal->needs = tf_arena_clone(&refusal->arena, &needs);
     refusal->lineage = admission->lineage;
     for (size_t i = 0; i < sources->count; i++)
         TF_PUSH(&refusal->sources, sources->items[i]);
-    HASH_ADD_PTR(queue->refusals, peer, refusal);
+    LL_PREPEND(queue->refusals, refusal);
 }
 
 void tf_room_note_acceptance(const tf_peer *peer, tf_ledger_queue *queue)
 {
-    tf_refusal *refusal = find(queue, peer);
-    if (refusal)
-        forget(queue, refusal);
+    forget(queue, peer);
 }
 
 void tf_room_forget_all(tf_ledger_queue *queue)
 {
     while (queue->refusals)
-        forget(queue, queue->refusals);
+        forget(queue, queue->refusals->peer);
 }
 
 /* Drops the sources that are met. True if one has failed the task, which then needs no room. */
@@ -92,7 +93,8 @@ static bool has_place(tf_ledger *ledger, const tf_peer *peer, tf_ledger_queue *q
 {
     if (queue->config->capacity)
         return tf_admit_has_room(ledger, queue, 1, 0);
-    tf_refusal *refusal = find(queue, peer);
+    tf_refusal *refusal = NULL;
+    LL_SEARCH_SCALAR(queue->refusals, refusal, peer, peer);
     if (!refusal)
         return tf_admit_has_room(ledger, queue, 1, queue->gate.opening == TF_OPEN);
     if (has_lost_a_resource(ledger, refusal->needs) || is_doomed(ledger, &refusal->sources))
