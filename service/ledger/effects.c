@@ -26,6 +26,9 @@ void tf_effects_write(tf_ledger *ledger)
     EACH (queue, transaction->queues)
         if (memcmp(&(*queue)->counts.tally, &(*queue)->before.tally, sizeof(tf_tally)) != 0)
             tf_store_set_tally(ledger->store, (*queue)->name, &(*queue)->counts.tally);
+    const tf_tally *total = &ledger->facts.counts.tally;
+    if (memcmp(total, &transaction->before.counts.tally, sizeof *total) != 0)
+        tf_store_set_total(ledger->store, total);
     tf_batches_write(ledger);
 }
 

@@ -102,7 +102,7 @@ static bool read_store(loading *self)
     tf_store *store = ledger->store;
     tf_store_begin(store);
     ledger->facts = (tf_ledger_facts){
-        .counts.tally = tf_store_total_tally(store),
+        .counts.tally = tf_store_get_total(store),
         .last_task = tf_store_last_task(store),
         .last_seq = tf_store_last_seq(store),
         .all_paused = tf_store_get_number(store, TF_META_ALL_PAUSED),

@@ -53,6 +53,25 @@ tf_tally tf_store_total_tally(tf_store *store)
     return total;
 }
 
+tf_tally tf_store_get_total(tf_store *store)
+{
+    if (!tf_sql_number(store, "SELECT 1 FROM meta WHERE name = ?",
+                       SQL_ARGS(SQL_TEXT(TF_META_SUCCEEDED))))
+        return tf_store_total_tally(store);
+    return (tf_tally){.succeeded = tf_store_get_number(store, TF_META_SUCCEEDED),
+                      .failed = tf_store_get_number(store, TF_META_FAILED),
+                      .cancelled = tf_store_get_number(store, TF_META_CANCELLED),
+                      .unsuccessful = tf_store_get_number(store, TF_META_UNSUCCESSFUL)};
+}
+
+void tf_store_set_total(tf_store *store, const tf_tally *total)
+{
+    tf_store_set_number(store, TF_META_SUCCEEDED, total->succeeded);
+    tf_store_set_number(store, TF_META_FAILED, total->failed);
+    tf_store_set_number(store, TF_META_CANCELLED, total->cancelled);
+    tf_store_set_number(store, TF_META_UNSUCCESSFUL, total->unsuccessful);
+}
+
 void tf_store_set_queue(tf_store *store, tf_queue_kind kind, const tf_queue_config *config,
                         tf_arena *arena)
 {

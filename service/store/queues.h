@@ -38,6 +38,10 @@ tf_tally tf_store_total_tally(tf_store *store);
 void tf_store_set_queue(tf_store *store, tf_queue_kind kind, const tf_queue_config *config,
                         tf_arena *arena);
 void tf_store_pause_queues(tf_store *store, const char *prefix, bool paused);
+/* The sum over all queues, kept apart so that start-up need not read a row for each `map -j`.
+ * Until it has been set, the rows are summed. */
+tf_tally tf_store_get_total(tf_store *store);
+void tf_store_set_total(tf_store *store, const tf_tally *total);
 void tf_store_set_tally(tf_store *store, const char *name, const tf_tally *tally);
 /* Does nothing while a task names it. */
 bool tf_store_delete_queue(tf_store *store, const char *name);

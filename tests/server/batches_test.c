@@ -130,6 +130,21 @@ TEST(a_task_cannot_wait_for_its_own_batch_even_through_another)
     assert_succeeds(follower);
 }
 
+TEST(the_totals_cover_the_queues_of_finished_maps_across_a_crash)
+{
+    assert_exit(sh("tf-cli map -j1 -- test a = ::: a b c d e"), 123);
+    sh_ok("for run in 1 2; do tf-cli map -j1 -- true ::: a b; done; tf-cli prune batch:2");
+    cancel(SUBMIT(.argv = ARGV("true"), .delay_ms = HOUR_MS));
+    sh_ok("tf-cli retry 2");
+    await_all();
+    server_crash_and_recover();
+    const tf_counts counts = stats_now()->counts;
+    assert_int_equal(counts.succeeded, 3);
+    assert_int_equal(counts.failed, 5);
+    assert_int_equal(counts.cancelled, 1);
+    assert_int_equal(await_all(), 5);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -140,6 +155,7 @@ int main(int argc, char **argv)
         CASE(an_open_batch_and_its_queue_survive_a_crash),
         CASE(cancelling_an_open_batch_closes_it_and_spares_what_it_joined),
         CASE(a_task_cannot_wait_for_its_own_batch_even_through_another),
+        CASE(the_totals_cover_the_queues_of_finished_maps_across_a_crash),
     };
     return RUN_TESTS(tests, argc, argv);
 }
