@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -45,6 +46,9 @@ tf_host tf_host_identify(void)
     (void)gethostname(host.name, sizeof host.name - 1);
     (void)read_text("/proc/sys/kernel/random/boot_id", host.boot_id, sizeof host.boot_id);
     host.boot_id[strcspn(host.boot_id, "\n")] = '\0';
+    struct stat pids = {0};
+    (void)stat("/proc/self/ns/pid", &pids);
+    host.pid_namespace = pids.st_ino;
     return host;
 }
 

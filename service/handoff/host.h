@@ -9,6 +9,7 @@
 typedef struct tf_host {
     char name[65];
     char boot_id[40];
+    uint64_t pid_namespace;
 } tf_host;
 
 tf_host tf_host_identify(void);

@@ -26,6 +26,7 @@ typedef struct journal {
     tf_journal_view view;
     tf_ledger_queue *queue; /* that it holds */
     tf_worker *worker;
+    bool hung_up;
     struct journal *next;
     char name[];
 } journal;
@@ -88,7 +89,14 @@ static bool is_claimable(const tf_live_task *task)
     return task->unclaimed || task->job.place == TF_READY || task->job.place == TF_DELAYED;
 }
 
-/* Inside the pool. False if it must be tried again. */
+/* These two are called inside the pool, and return false if they must be tried again. */
+static bool adopt(tf_ledger *ledger, journal *from, const tf_ledger_queue *queue)
+{
+    if (!from->worker)
+        from->worker = tf_pool_adopt_runner(ledger->pool, queue->pooled, from->name, &from->view);
+    return from->worker != NULL;
+}
+
 static bool claim(tf_ledger *ledger, journal *from, const tf_journal_record *record,
                   tf_change **changes)
 {
@@ -96,9 +104,7 @@ static bool claim(tf_ledger *ledger, journal *from, const tf_journal_record *rec
     if (!task || (!record->finished && !record->started) || record->attempt != task->attempt ||
         !is_claimable(task))
         return true;
-    if (!record->finished && !from->worker &&
-        !(from->worker = tf_pool_adopt_runner(ledger->pool, task->queue->pooled, from->name,
-                                              from->view.hello->slot)))
+    if (!record->finished && !adopt(ledger, from, task->queue))
         return false;
     task->unclaimed = false;
     tf_pool_withdraw(ledger->pool, task);
@@ -125,8 +131,11 @@ static bool replay(tf_ledger *ledger, journal *from)
         return false;
     /* A runner is given no task before its hello is written. */
     bool decided = !view->hello || !view->locked || view->detached;
+    tf_journal_hang_up(view, from->name, &from->hung_up);
     tf_change *changes = NULL;
     tf_pool_enter(ledger->pool);
+    if (from->queue && view->locked && view->program)
+        decided &= adopt(ledger, from, from->queue);
     for (const tf_journal_record *record = view->hello ? view->records : NULL; record;
          record = record->hh.next)
         decided &= claim(ledger, from, record, &changes);

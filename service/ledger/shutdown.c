@@ -71,12 +71,23 @@ static bool stop_running_tasks(tf_ledger *ledger)
     return running;
 }
 
+static bool evict_programs(tf_ledger *ledger)
+{
+    tf_pool_enter(ledger->pool);
+    const bool any = tf_pool_evict_programs(ledger->pool);
+    tf_pool_leave(ledger->pool);
+    return any;
+}
+
 static bool has_settled(tf_ledger *ledger)
 {
     switch (ledger->phase) {
     case TF_SERVING:
         return false;
     case TF_DRAINING:
+        /* A task may take the resources of a program that goes between two looks. */
+        return tf_queues_are_idle(ledger, NULL) && !evict_programs(ledger) &&
+               tf_queues_are_idle(ledger, NULL);
     case TF_FINISHING_RUNNING:
         return tf_queues_are_idle(ledger, NULL);
     case TF_STOPPING_NOW:

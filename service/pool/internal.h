@@ -34,6 +34,7 @@ struct tf_pool_queue {
     tf_worker *workers;
     uint32_t worker_count;
     uint32_t coming; /* workers that are about to look for a task */
+    uint32_t rung;   /* those of them that are sure to */
     uint32_t claiming;
     uint32_t runners; /* workers whose runner is up */
     tf_worker *idle;  /* the most recent first */
@@ -78,6 +79,7 @@ struct tf_worker {
     TF_ARRAY(tf_held) held;
     bool stops_unsent;
     bool scrub;
+    bool evicted;
     bool more_to_adopt;
     bool awaits_commit;
     tf_policy_queue claim_queue; /* the program's resources are a job in a queue of its own */

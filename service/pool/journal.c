@@ -26,6 +26,8 @@ static void replay(tf_journal_view *view, const Tf__Entry *entry)
 {
     if (entry->hello)
         view->hello = entry->hello;
+    if (entry->program)
+        view->program = entry->program;
     for (size_t i = 0; i < entry->n_started; i++) {
         const Tf__Started *started = entry->started[i];
         record_of(view, started->task, started->attempt)->started = started;
@@ -101,4 +103,26 @@ void tf_journal_remove(const char *name)
 {
     unlink(tf_stops_path(name).text);
     unlink(tf_journal_path(name).text);
+}
+
+bool tf_journal_write_stops(const char *name, const Tf__Order *order)
+{
+    const int fd = open(tf_stops_path(name).text, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return false;
+    const off_t size = lseek(fd, 0, SEEK_END);
+    tf_frame_buffer buffer = {0};
+    tf_frame_append(&buffer, order);
+    const bool written = tf_frame_flush(&buffer, fd);
+    if (!written)
+        (void)!ftruncate(fd, size);
+    tf_frame_buffer_free(&buffer);
+    close(fd);
+    return written;
+}
+
+void tf_journal_hang_up(const tf_journal_view *view, const char *name, bool *done)
+{
+    if (!*done && view->locked && !view->detached && view->hello && view->hello->launched)
+        *done = tf_journal_write_stops(name, &(const Tf__Order)TF__ORDER__INIT);
 }

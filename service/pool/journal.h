@@ -27,6 +27,7 @@ typedef struct tf_journal_view {
     bool locked; /* as it was before the entries were read */
     bool detached;
     const Tf__Hello *hello;
+    const Tf__Warm *program; /* only if it holds resources */
     tf_journal_record *records;
     tf_arena arena;
     struct stat stamp;
@@ -38,6 +39,13 @@ void tf_journal_view_free(tf_journal_view *view);
 
 /* What the journal holds on the task's present attempt, or NULL. */
 const tf_journal_record *tf_journal_find(const tf_journal_view *view, const tf_live_task *task);
+
+/* Passes stops to a runner with no link. False if they could not be written, as on a full disk. */
+bool tf_journal_write_stops(const char *name, const Tf__Order *order);
+
+/* A launcher can die and leave its runner's input open. Unless *done, tells such a runner that its
+ * input has ended. */
+void tf_journal_hang_up(const tf_journal_view *view, const char *name, bool *done);
 
 void tf_journal_remove(const char *name);
 

@@ -154,13 +154,23 @@ static bool exits_within(pid_t pid, uint32_t ms)
     return exited;
 }
 
+static off_t tail_offset(int stderr_fd)
+{
+    struct stat info = {0};
+    (void)fstat(stderr_fd, &info);
+    return info.st_size > STDERR_TAIL_BYTES ? info.st_size - STDERR_TAIL_BYTES : 0;
+}
+
+void tf_launch_trim_stderr(const tf_launch *launch)
+{
+    (void)fallocate(launch->stderr_fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
+                    tail_offset(launch->stderr_fd));
+}
+
 static char *describe_end(int status, int stderr_fd)
 {
     char tail[STDERR_TAIL_BYTES];
-    struct stat info = {0};
-    (void)fstat(stderr_fd, &info);
-    const off_t from = info.st_size > STDERR_TAIL_BYTES ? info.st_size - STDERR_TAIL_BYTES : 0;
-    ssize_t size = pread(stderr_fd, tail, sizeof tail, from);
+    ssize_t size = pread(stderr_fd, tail, sizeof tail, tail_offset(stderr_fd));
     while (size > 0 && tail[size - 1] == '\n')
         size--;
     return tf_format("%s %d%s%.*s",

@@ -22,6 +22,9 @@ void tf_launch_hang_up(tf_launch *launch);
 /* A runner that someone has stopped would never act on an order. */
 void tf_launch_continue(const tf_launch *launch);
 
+/* Frees the memory of all but the last of its standard error. */
+void tf_launch_trim_stderr(const tf_launch *launch);
+
 /* Hangs up and reaps the process, with TERM after `patience_ms` and KILL if that is not enough.
  * Returns, for the caller to free, how it ended and the last of its standard error. */
 char *tf_launch_reap(tf_launch *launch, uint32_t patience_ms);

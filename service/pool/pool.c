@@ -51,7 +51,7 @@ void tf_pool_enter(tf_pool *pool)
 
 void tf_pool_set_problem(tf_pool *pool, tf_pool_queue *queue, const char *problem)
 {
-    if (!queue->problem)
+    if (!queue->failures)
         tf_log("queue \"%s\" cannot start tasks, and keeps trying: %s", queue->name, problem);
     free(queue->problem);
     queue->problem = tf_format("%s", problem);
@@ -69,7 +69,6 @@ void tf_pool_clear_problem(tf_pool_queue *queue)
 {
     free(queue->problem);
     queue->problem = NULL;
-    queue->failures = 0;
     queue->retry_us = 0;
 }
 
@@ -92,7 +91,7 @@ static bool may_start_worker(const tf_pool_queue *queue)
 static void wake(tf_pool *pool, tf_pool_queue *queue)
 {
     const size_t wanted = startable_tasks(pool, queue);
-    while (queue->coming < wanted && queue->idle) {
+    while (queue->rung < wanted && queue->idle) {
         tf_doorbell_ring(queue->idle->doorbell);
         tf_worker_set_phase(queue->idle, TF_WORKER_RUNG);
     }
@@ -178,6 +177,7 @@ void tf_pool_gate_queue(tf_pool *pool, tf_pool_queue *queue, tf_gate gate)
 void tf_pool_renew_queue(tf_pool *pool, tf_pool_queue *queue)
 {
     queue->generation++;
+    queue->failures = 0;
     tf_pool_clear_problem(queue);
     set_slots(pool, queue);
     ring_workers(queue);
@@ -244,6 +244,29 @@ void tf_pool_stop_all(tf_pool *pool, uint64_t grace_ms)
         for (const tf_worker *worker = queue->workers; worker; worker = worker->next)
             for (size_t i = 0; i < worker->held.count; i++)
                 tf_pool_stop(worker->held.items[i].task, TF__RESULT__REASON__SHUTDOWN, grace_ms);
+}
+
+static bool is_in_the_way(const tf_worker *worker)
+{
+    const tf_demand *demand = worker->claim.place == TF_TAKEN ? worker->claim.demand : NULL;
+    for (size_t i = 0; demand && i < demand->count; i++)
+        if (demand->needs[i].stock->wanted)
+            return true;
+    return false;
+}
+
+bool tf_pool_evict_programs(tf_pool *pool)
+{
+    bool any = false;
+    for (tf_pool_queue *queue = pool->queues; queue; queue = queue->hh.next) {
+        for (tf_worker *worker = queue->workers; worker; worker = worker->next) {
+            if (!is_in_the_way(worker))
+                continue;
+            any = worker->evicted = true;
+            tf_doorbell_ring(worker->doorbell);
+        }
+    }
+    return any;
 }
 
 void tf_pool_scrub(tf_pool *pool)

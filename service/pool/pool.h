@@ -91,6 +91,9 @@ void tf_pool_stop(tf_live_task *task, Tf__Result__Reason reason, uint64_t grace_
 void tf_pool_stop_all(tf_pool *pool, uint64_t grace_ms);
 bool tf_pool_has_running(const tf_pool *pool);
 
+/* Ends the idle warm programs whose resources a waiting task needs. True until they have gone. */
+bool tf_pool_evict_programs(tf_pool *pool);
+
 /* Has idle runners empty their journals, which hold copies of output. */
 void tf_pool_scrub(tf_pool *pool);
 
@@ -99,7 +102,7 @@ void tf_pool_scrub(tf_pool *pool);
 /* The worker follows the journal. It lives at least until it is told that it has all its tasks.
  * NULL if it could not be started. */
 tf_worker *tf_pool_adopt_runner(tf_pool *pool, tf_pool_queue *queue, const char *journal,
-                                uint32_t slot);
+                                const tf_journal_view *view);
 void tf_pool_adopt_task(tf_worker *worker, tf_live_task *task, const Tf__Started *started);
 void tf_pool_adoption_complete(tf_worker *worker);
 

@@ -6,6 +6,11 @@
 /* One failure to start a runner must not make a queue count as idle, and end a drain early. */
 enum { LASTING_FAILURES = 4 };
 
+static bool is_broken(const tf_pool_queue *queue)
+{
+    return queue->problem && queue->failures >= LASTING_FAILURES && !queue->runners;
+}
+
 static bool waits_only_for_claims(const tf_pool_queue *queue)
 {
     if (!queue->claiming || queue->claiming < queue->worker_count)
@@ -24,8 +29,8 @@ tf_pool_load tf_pool_queue_load(const tf_pool_queue *queue)
         .unhindered = tf_policy_unhindered(policy),
         .free_slots = policy->taken < policy->slots ? policy->slots - policy->taken : 0,
         .runners = queue->runners,
-        .can_start = tf_policy_peek(&queue->policy) && queue->failures < LASTING_FAILURES &&
-                     !waits_only_for_claims(queue),
+        .can_start =
+            tf_policy_peek(&queue->policy) && !is_broken(queue) && !waits_only_for_claims(queue),
         .problem = queue->problem,
     };
 }

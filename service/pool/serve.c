@@ -26,6 +26,7 @@ typedef struct session {
     size_t journal_bytes;
     bool journal_has_output;
     bool awaiting_answer; /* to an order with no task */
+    bool proven;          /* it has given a result */
     bool runner_retires;
     bool done;
     int64_t idle_since_us;
@@ -67,8 +68,12 @@ static void take_in_finished(session *self, const Tf__Finished *finished)
     self->journal_has_output |= output_bytes > 0;
     if (self->urgency == TF_SOON)
         self->urgency = TF_PACED;
-    if (self->healthy_at_us != TF_NEVER)
+    /* Only a result ends the back-off's growth: a program may take long to fail at each start. */
+    if (!self->proven) {
+        self->proven = true;
+        self->worker->queue->failures = 0;
         mark_healthy(self);
+    }
 }
 
 static void take_in(session *self, const Tf__Report *report)
@@ -242,6 +247,7 @@ static bool runner_is_attached(session *self)
     if (self->check_at_us == TF_NEVER || tf_monotonic_us() < self->check_at_us)
         return true;
     self->check_at_us = tf_deadline_us(TF_HEARTBEAT_MS);
+    tf_launch_trim_stderr(&self->worker->launch);
     tf_journal_view view = {0};
     const bool attached =
         !tf_journal_read(&view, self->worker->journal) || (view.locked && !view.detached);

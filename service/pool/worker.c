@@ -29,6 +29,8 @@ static void count_phase(tf_worker *worker, uint32_t change)
     const tf_worker_phase phase = worker->phase;
     if (phase == TF_WORKER_CLAIMING)
         queue->claiming += change;
+    if (phase == TF_WORKER_RUNG)
+        queue->rung += change;
     if (phase == TF_WORKER_CLAIMING || phase == TF_WORKER_STARTING || phase == TF_WORKER_RUNG)
         queue->coming += change;
     if (phase == TF_WORKER_IDLE || phase == TF_WORKER_RUNG || phase == TF_WORKER_BUSY)
@@ -54,7 +56,8 @@ void tf_worker_set_phase(tf_worker *worker, tf_worker_phase phase)
 
 bool tf_worker_is_wanted(const tf_worker *worker)
 {
-    return !worker->pool->closing && worker->generation == worker->queue->generation &&
+    return !worker->pool->closing && !worker->evicted &&
+           worker->generation == worker->queue->generation &&
            worker->slot <= worker->queue->config->workers;
 }
 
@@ -141,6 +144,7 @@ static bool await_hello(tf_worker *worker)
             worker->launch.runner_pid = worker->hello ? (pid_t)worker->hello->pid : 0;
             return true;
         }
+        tf_launch_trim_stderr(&worker->launch);
     }
     return false;
 }
@@ -203,6 +207,8 @@ static void end_worker(tf_worker *worker)
     if (worker->claim.place != TF_OUTSIDE)
         tf_policy_remove(&pool->policy, &worker->claim);
     tf_holding_release(pool, worker->claim_holding);
+    if (worker->evicted)
+        tf_inbox_post(pool->options.inbox, NULL, TF_AT_ONCE);
     if (worker->awaits_commit)
         DL_DELETE2(pool->awaiting_commit, worker, prev_awaiting, next_awaiting);
     DL_DELETE(queue->workers, worker);

@@ -77,6 +77,12 @@ static void give_back_for_errno(command *task)
     give_back(task);
 }
 
+static void give_back_for_journal(command *task, int cause)
+{
+    tf_outbox_problem(task->outbox, TF_JOURNAL_PROBLEM, strerror(cause));
+    give_back(task);
+}
+
 /* A file in memory needs no feeding, and lets the runner drop its own copy before the exec. */
 static bool store_input(command *task, tf_bytes input)
 {
@@ -91,6 +97,19 @@ static bool store_input(command *task, tf_bytes input)
     return fd >= 0;
 }
 
+/* With copies of the grants. */
+static Tf__Started *started_with(Tf__Grant *const *grants, size_t count, tf_arena *arena)
+{
+    if (count == 0)
+        return tf_arena_message(arena, &tf__started__descriptor);
+    Tf__Started borrowed = TF__STARTED__INIT;
+    borrowed.grants = (Tf__Grant **)grants;
+    borrowed.n_grants = count;
+    const tf_bytes packed = tf_arena_pack(arena, &borrowed);
+    return tf_need(
+        tf_arena_unpack(arena, &tf__started__descriptor, tf_need(packed.data), packed.len));
+}
+
 static tf_launch plan_launch(command *task, const Tf__Run *run, const Tf__TaskSpec *spec)
 {
     tf_arena *arena = &task->arena;
@@ -100,7 +119,7 @@ static tf_launch plan_launch(command *task, const Tf__Run *run, const Tf__TaskSp
                                     .task = run->task,
                                     .attempt = run->attempt,
                                     .slot = task->outbox->hello.slot};
-    Tf__Started *started = tf_started_make(run->grants, run->n_grants, arena);
+    Tf__Started *started = started_with(run->grants, run->n_grants, arena);
     started->task = run->task;
     started->attempt = run->attempt;
     const tf_bytes input = spec->stdin_path;
@@ -160,6 +179,10 @@ static void start(tf_executor *self)
     command *task = (command *)self;
     if (task->phase != ACCEPTED)
         return;
+    if (!tf_journal_catch_up(&task->outbox->journal)) {
+        give_back_for_journal(task, errno);
+        return;
+    }
     const pid_t pid = spawn_with_pipes(task);
     if (pid < 0) {
         give_back_for_errno(task);
@@ -168,8 +191,7 @@ static void start(tf_executor *self)
     const tf_spawn_fault fault = tf_spawn_last_fault();
     if (fault.step == TF_STEP_JOURNAL) {
         (void)waitpid(pid, NULL, 0);
-        tf_outbox_problem(task->outbox, TF_JOURNAL_PROBLEM, strerror(fault.cause));
-        give_back(task);
+        give_back_for_journal(task, fault.cause);
         return;
     }
     task->outbox->journal.held_task = true;

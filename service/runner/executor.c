@@ -12,18 +12,6 @@ const Tf__TaskSpec *tf_run_unpack(const Tf__Run *run, tf_outbox *outbox, tf_aren
     return spec;
 }
 
-Tf__Started *tf_started_make(Tf__Grant *const *grants, size_t count, tf_arena *arena)
-{
-    if (count == 0)
-        return tf_arena_message(arena, &tf__started__descriptor);
-    Tf__Started borrowed = TF__STARTED__INIT;
-    borrowed.grants = (Tf__Grant **)grants;
-    borrowed.n_grants = count;
-    const tf_bytes packed = tf_arena_pack(arena, &borrowed);
-    return tf_need(
-        tf_arena_unpack(arena, &tf__started__descriptor, tf_need(packed.data), packed.len));
-}
-
 const char *tf_stop_error(Tf__Result__Reason reason, uint64_t timeout_ms, tf_arena *arena)
 {
     if (reason == TF__RESULT__REASON__TIMEOUT)

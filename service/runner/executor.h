@@ -47,9 +47,6 @@ tf_executor *tf_warm_executor(tf_outbox *outbox, const tf_setting *setting, cons
 /* The spec of a run, in the arena. If it is malformed the task is refused, and this is NULL. */
 const Tf__TaskSpec *tf_run_unpack(const Tf__Run *run, tf_outbox *outbox, tf_arena *arena);
 
-/* The journal's record of a start, with its own copy of the grants. */
-Tf__Started *tf_started_make(Tf__Grant *const *grants, size_t count, tf_arena *arena);
-
 /* Why a task was stopped, in words; NULL if its reason says it all. */
 const char *tf_stop_error(Tf__Result__Reason reason, uint64_t timeout_ms, tf_arena *arena);
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -22,16 +23,9 @@ static bool write_unsaved(tf_journal *journal)
            (!journal->shared || tf_file_publish(journal->fd));
 }
 
-bool tf_journal_greet(tf_journal *journal, Tf__Hello *hello)
+bool tf_journal_catch_up(tf_journal *journal)
 {
-    Tf__Entry entry = TF__ENTRY__INIT;
-    entry.hello = hello;
-    tf_frame_append(&journal->unsaved, &entry);
-    const size_t size = tf_frame_held(&journal->unsaved);
-    if (!write_unsaved(journal))
-        return false;
-    journal->hello_bytes = (off_t)size;
-    return true;
+    return tf_frame_flush(&journal->unsaved, journal->fd);
 }
 
 void tf_journal_add(tf_journal *journal, const Tf__Entry *entry)
@@ -42,7 +36,7 @@ void tf_journal_add(tf_journal *journal, const Tf__Entry *entry)
 
 bool tf_journal_try_add(tf_journal *journal, const Tf__Entry *entry)
 {
-    if (!tf_frame_flush(&journal->unsaved, journal->fd))
+    if (!tf_journal_catch_up(journal))
         return false;
     tf_frame_append(&journal->unsaved, entry);
     const size_t size = tf_frame_held(&journal->unsaved);
@@ -54,27 +48,41 @@ bool tf_journal_try_add(tf_journal *journal, const Tf__Entry *entry)
     /* A torn frame that cannot be cut off would hide every later result. */
     if (written > 0 &&
         ftruncate(journal->fd, lseek(journal->fd, 0, SEEK_END) - (off_t)written) != 0)
-        _exit(1);
+        kill(journal->writer, SIGKILL);
     errno = cause;
     return false;
 }
 
-bool tf_journal_save(tf_journal *journal)
+bool tf_journal_add_lasting(tf_journal *journal, const Tf__Entry *entry)
+{
+    journal->writer = getpid();
+    if (!tf_journal_try_add(journal, entry))
+        return false;
+    journal->lasting_bytes = lseek(journal->fd, 0, SEEK_END);
+    return true;
+}
+
+bool tf_journal_is_removed(const tf_journal *journal)
 {
     struct stat file;
+    return fstat(journal->fd, &file) != 0 || file.st_nlink == 0;
+}
+
+bool tf_journal_save(tf_journal *journal)
+{
     return tf_frame_held(&journal->unsaved) == 0 || write_unsaved(journal) || !journal->held_task ||
-           fstat(journal->fd, &file) != 0 || file.st_nlink == 0;
+           tf_journal_is_removed(journal);
 }
 
 void tf_journal_forget(tf_journal *journal)
 {
-    if (ftruncate(journal->fd, journal->hello_bytes) == 0)
+    if (ftruncate(journal->fd, journal->lasting_bytes) == 0)
         tf_frame_consume(&journal->unsaved, tf_frame_held(&journal->unsaved));
 }
 
 void tf_journal_leave(tf_journal *journal)
 {
-    if (journal->fd >= 0 && journal->hello_bytes == 0)
+    if (journal->fd >= 0 && journal->lasting_bytes == 0)
         (void)unlink(journal->path.text);
     tf_frame_buffer_free(&journal->unsaved);
 }

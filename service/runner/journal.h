@@ -12,13 +12,20 @@ typedef struct tf_journal {
     tf_path path;
     bool shared; /* its reader may be on another host */
     bool held_task;
-    off_t hello_bytes;
+    pid_t writer; /* the runner, for which a child also writes */
+    off_t lasting_bytes;
     tf_frame_buffer unsaved;
 } tf_journal;
 
-/* Creates and locks it, then writes its first frame. False, with errno set, on failure. */
+/* These three return false, with errno set, on failure. */
 bool tf_journal_create(tf_journal *journal, const char *name, bool shared);
-bool tf_journal_greet(tf_journal *journal, Tf__Hello *hello);
+/* Writes, before any task, an entry that is never forgotten. */
+bool tf_journal_add_lasting(tf_journal *journal, const Tf__Entry *entry);
+/* Writes what was kept. Call it before a fork, or parent and child would both write that. */
+bool tf_journal_catch_up(tf_journal *journal);
+
+/* Whether the server has done with it. */
+bool tf_journal_is_removed(const tf_journal *journal);
 
 /* Writes the entry now, or in a later tf_journal_save(). */
 void tf_journal_add(tf_journal *journal, const Tf__Entry *entry);
@@ -29,7 +36,7 @@ bool tf_journal_try_add(tf_journal *journal, const Tf__Entry *entry);
 /* True once nothing is left that is worth writing. */
 bool tf_journal_save(tf_journal *journal);
 
-/* Drops all but the first frame. */
+/* Drops all but the lasting entries. */
 void tf_journal_forget(tf_journal *journal);
 
 /* Removes the file if it has no first frame; any other is the server's to remove. The lock lasts

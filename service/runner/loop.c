@@ -81,17 +81,36 @@ static void take_orders(runner *self)
 static void detach(runner *self)
 {
     self->detached = true;
+    self->chores_at_us = 0;
     self->executor->detach(self->executor);
     Tf__Entry entry = TF__ENTRY__INIT;
     entry.detached = true;
     tf_journal_add(&self->outbox->journal, &entry);
 }
 
-/* Stops can be repeated, so all are read each time. Opening afresh makes NFS look again, and
- * creating the file keeps it from remembering that there was none. */
+/* Opening afresh makes NFS look again, and creating the file keeps it from remembering that there
+ * was none. */
+static int open_stops_file(const runner *self)
+{
+    return open(self->stops_path.text, O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
+}
+
+/* A launcher can die and leave the input open. The server then writes to the file of stops or, if
+ * it awaits no result, removes the journal. */
+static bool server_has_hung_up(const runner *self)
+{
+    if (tf_journal_is_removed(&self->outbox->journal))
+        return true;
+    int fd = open_stops_file(self);
+    const bool written = lseek(fd, 0, SEEK_END) > 0;
+    tf_close(&fd);
+    return written;
+}
+
+/* Stops can be repeated, so all are read each time. */
 static void read_stops_file(runner *self)
 {
-    int fd = open(self->stops_path.text, O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
+    int fd = open_stops_file(self);
     tf_frame_buffer stops = {0};
     while (fd >= 0 && tf_frame_fill(&stops, fd) > 0)
         continue;
@@ -105,8 +124,14 @@ static void read_stops_file(runner *self)
 
 static void do_chores(runner *self, int64_t now_us)
 {
-    if (!self->detached || self->outbox->retiring || now_us < self->chores_at_us)
+    if (self->outbox->retiring || now_us < self->chores_at_us)
         return;
+    if (!self->detached && !server_has_hung_up(self)) {
+        self->chores_at_us = tf_deadline_us(TF_HEARTBEAT_MS);
+        return;
+    }
+    if (!self->detached)
+        detach(self);
     self->chores_at_us = tf_deadline_us(CHORE_INTERVAL_MS);
     (void)tf_journal_save(&self->outbox->journal);
     if (self->executor->holds_task(self->executor))
@@ -139,10 +164,8 @@ static void turn(runner *self)
 {
     struct pollfd fds[POLL_COUNT] = {[SIGNALS] = {.fd = self->signals, .events = POLLIN}};
     watch_link(self, &fds[LINK]);
-    int64_t deadline_us = self->executor->poll_set(self->executor, &fds[EXECUTOR]);
-    if (self->detached)
-        deadline_us = tf_earlier(deadline_us, self->chores_at_us);
-    (void)poll(fds, POLL_COUNT, tf_poll_ms(deadline_us));
+    const int64_t deadline_us = self->executor->poll_set(self->executor, &fds[EXECUTOR]);
+    (void)poll(fds, POLL_COUNT, tf_poll_ms(tf_earlier(deadline_us, self->chores_at_us)));
 
     tf_wakeup wakeup = {.fds = &fds[EXECUTOR], .now_us = tf_monotonic_us()};
     if (fds[SIGNALS].revents)
@@ -174,7 +197,11 @@ static void linger(runner *self)
 
 void tf_runner_serve(tf_outbox *outbox, const char *name, int signals)
 {
-    runner self = {.outbox = outbox, .stops_path = tf_stops_path(name), .signals = signals};
+    runner self = {.outbox = outbox,
+                   .stops_path = tf_stops_path(name),
+                   .signals = signals,
+                   .chores_at_us =
+                       outbox->hello.launched ? tf_deadline_us(TF_HEARTBEAT_MS) : TF_NEVER};
     self.executor = tf_command_executor(outbox, &self.setting);
     while (!outbox->retiring)
         turn(&self);

@@ -66,7 +66,9 @@ static const char *set_up(tf_outbox *outbox, char **argv, int *signals)
         !(outbox->link = take_link(launched)))
         return "cannot start a runner for the home";
     outbox->hello.pid = (uint32_t)getpid();
-    if (!tf_journal_greet(&outbox->journal, &outbox->hello))
+    Tf__Entry entry = TF__ENTRY__INIT;
+    entry.hello = &outbox->hello;
+    if (!tf_journal_add_lasting(&outbox->journal, &entry))
         return "cannot write a journal in the home";
     Tf__Report report = TF__REPORT__INIT;
     report.hello = &outbox->hello;
@@ -88,6 +90,7 @@ int main(int argc, char **argv)
     outbox.hello.version = TF_JOURNAL_VERSION;
     outbox.hello.host = host.name;
     outbox.hello.boot_id = host.boot_id;
+    outbox.hello.pid_namespace = host.pid_namespace;
     outbox.hello.queue = argv[QUEUE];
     outbox.hello.slot = (uint32_t)strtoul(argv[SLOT], NULL, 10);
     outbox.hello.launched = launched;

@@ -8,6 +8,7 @@
 
 #include "bounds.h"
 #include "descriptor.h"
+#include "executor.h"
 #include "spawn.h"
 
 #define RECENT_ERROR_BYTES (8 * TF_KIB)
@@ -40,12 +41,25 @@ static const char *launch_program(tf_program *program, tf_launch *launch, tf_are
     return tf_spawn_explain(launch, fault, arena, &exit_code);
 }
 
+/* A later server must know that they are taken. */
+static bool journal_grants(tf_journal *journal, const Tf__Warm *warm)
+{
+    Tf__Warm holder = TF__WARM__INIT;
+    holder.grants = warm->grants;
+    holder.n_grants = warm->n_grants;
+    Tf__Entry entry = TF__ENTRY__INIT;
+    entry.program = &holder;
+    return warm->n_grants == 0 || tf_journal_add_lasting(journal, &entry);
+}
+
 bool tf_program_start(tf_program *program, const Tf__Warm *warm, const tf_setting *setting,
                       tf_outbox *outbox)
 {
     *program = (tf_program){.fds = {-1, -1, -1}, .gauge = -1};
     const char *why = "it has no command or no context";
-    if (warm->n_argv > 0 && setting->cwd) {
+    if (!journal_grants(&outbox->journal, warm)) {
+        why = tf_arena_format(&outbox->arena, TF_JOURNAL_PROBLEM, strerror(errno));
+    } else if (warm->n_argv > 0 && setting->cwd) {
         const tf_additions additions = {
             .grants = warm->grants, .grant_count = warm->n_grants, .slot = outbox->hello.slot};
         tf_launch launch = {.setting = setting,

@@ -300,7 +300,7 @@ tf_executor *tf_warm_executor(tf_outbox *outbox, const tf_setting *setting, cons
                      .exit_by_us = TF_NEVER};
     if (!tf_program_start(&worker->program, order, setting, outbox))
         tf_outbox_retire(outbox);
-    Tf__Started *started = tf_started_make(order->grants, order->n_grants, &worker->arena);
+    Tf__Started *started = tf_arena_message(&worker->arena, &tf__started__descriptor);
     started->pid = (uint32_t)worker->program.tree.leader;
     started->at_boottime_ns = (uint64_t)tf_clock_us(CLOCK_BOOTTIME) * 1000;
     worker->window = (tf_window){.outbox = outbox, .started = started, .stop_at_us = TF_NEVER};

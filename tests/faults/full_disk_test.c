@@ -136,6 +136,29 @@ TEST(waiting_tasks_sit_out_a_full_disk_and_then_run_once_each)
     assert_string_equal(sh_ok("sort -n ran"), sh_ok("seq 300"));
 }
 
+/* A task with an input file is started by a fork, which has its own copy of what is unwritten. */
+TEST(a_journal_that_a_full_disk_tore_still_shows_later_tasks)
+{
+    start_on_small_disk();
+    sh_ok("tf-cli queue set default --workers 1; echo text > input");
+    tf_future *torn = submit_sh("hold g; head -c 20000 /dev/zero");
+    await_state(tf_future_id(torn), TF_RUNNING);
+    gate_await("g", 1);
+    fill_disk();
+    gate_release("g", 1);
+    WAIT_UNTIL(processes_named("sh").count == 0);
+    sleep_ms(100); /* for the runner to try its write */
+    sh_ok("rm " FILLER);
+    assert_succeeds(torn);
+    sh_ok("tf-cli run --stdin input -- cat");
+    tf_future *later = submit_sh("echo >> ran; hold g");
+    gate_await("g", 2);
+    server_crash_and_recover();
+    gate_open("g");
+    assert_succeeds(later);
+    assert_int_equal(file_lines("ran"), 1);
+}
+
 int main(int argc, char **argv)
 {
     if (unshare(CLONE_NEWNS) != 0 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) != 0) {
@@ -150,6 +173,7 @@ int main(int argc, char **argv)
         CASE(a_server_starts_on_a_full_disk_so_that_prune_can_clear_it),
         CASE(a_result_survives_a_crash_of_the_server_while_the_disk_is_full),
         CASE(waiting_tasks_sit_out_a_full_disk_and_then_run_once_each),
+        CASE(a_journal_that_a_full_disk_tore_still_shows_later_tasks),
     };
     return RUN_TESTS(tests, argc, argv);
 }

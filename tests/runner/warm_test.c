@@ -306,6 +306,44 @@ TEST(what_a_request_cannot_carry_is_refused_at_submission)
     }
 }
 
+static const tf_use one_gpu = {.resource = "gpu", .amount = 1};
+
+static void start_on_the_only_gpu(const char *const *program)
+{
+    sh_ok("tf-cli resource set gpu --amount 1");
+    gate_create("g");
+    SET_QUEUE(.workers = 1, .program = program, .use = &one_gpu, .use_count = 1);
+}
+
+TEST(a_drain_ends_an_idle_program_whose_resource_a_task_waits_for)
+{
+    start_on_the_only_gpu(ARGV(SCRIPTED_WORKER));
+    assert_succeeds(request("answer"));
+    SUBMIT(.argv = ARGV("touch", "ran"), .use = &one_gpu, .use_count = 1);
+    assert_ok(tf_shutdown(client(), NULL, PATIENCE_MS));
+    assert_true(file_exists("ran"));
+}
+
+TEST(a_program_keeps_its_resource_across_a_restart_until_it_has_gone)
+{
+    start_on_the_only_gpu(ARGV("sh", "-c", "echo $$ > pid; " SCRIPTED_WORKER "; hold g"));
+    assert_succeeds(request("answer"));
+    tf_future *rival = SUBMIT(.argv = ARGV("sh", "-c", "test ! -e /proc/$(cat pid)"),
+                              .use = &one_gpu, .use_count = 1);
+    assert_ok(tf_restart(client()));
+    assert_succeeds(SUBMIT(.argv = ARGV("sleep", "0.2")));
+    gate_open("g");
+    assert_succeeds(rival);
+}
+
+TEST(a_program_that_is_slow_to_fail_does_not_keep_a_drain_going)
+{
+    SET_QUEUE(.workers = 1, .program = ARGV("sh", "-c", "sleep 1.1; exit 1"));
+    const uint64_t id = tf_future_id(request("answer"));
+    assert_ok(tf_shutdown(client(), NULL, PATIENCE_MS));
+    assert_int_equal(task_now(id)->result.state, TF_QUEUED);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -333,6 +371,9 @@ int main(int argc, char **argv)
         CASE(an_idle_program_can_be_released_and_comes_back),
         CASE(a_request_survives_a_crash_of_the_server),
         CASE(what_a_request_cannot_carry_is_refused_at_submission),
+        CASE(a_drain_ends_an_idle_program_whose_resource_a_task_waits_for),
+        CASE(a_program_keeps_its_resource_across_a_restart_until_it_has_gone),
+        CASE(a_program_that_is_slow_to_fail_does_not_keep_a_drain_going),
     };
     return RUN_TESTS(tests, argc, argv);
 }

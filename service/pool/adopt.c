@@ -1,0 +1,45 @@
+/* Workers for the runners that an earlier server left, with the slots and resources that those
+ * still use. */
+#include "base/thread.h"
+#include "pool/internal.h"
+
+static void adopt_program(tf_worker *worker, const Tf__Warm *program)
+{
+    tf_arena scratch = {0};
+    Tf__Use **use = tf_arena_array(&scratch, program->n_grants, sizeof(Tf__Use *));
+    for (size_t i = 0; i < program->n_grants; i++) {
+        use[i] = tf_arena_message(&scratch, &tf__use__descriptor);
+        use[i]->resource = program->grants[i]->resource;
+        use[i]->amount = program->grants[i]->amount;
+    }
+    worker->claim.demand = tf_demand_new(worker->pool, use, program->n_grants);
+    worker->claim_holding = tf_holding_restore(worker->pool, program->grants, program->n_grants);
+    tf_policy_adopt(&worker->pool->policy, &worker->claim);
+    tf_arena_free(&scratch);
+}
+
+tf_worker *tf_pool_adopt_runner(tf_pool *pool, tf_pool_queue *queue, const char *journal,
+                                const tf_journal_view *view)
+{
+    tf_worker *worker = tf_worker_start(pool, queue, journal, view->hello->slot);
+    if (worker && view->program)
+        adopt_program(worker, view->program);
+    return worker;
+}
+
+void tf_pool_adopt_task(tf_worker *worker, tf_live_task *task, const Tf__Started *started)
+{
+    tf_pool *pool = worker->pool;
+    task->job.queue = &worker->queue->policy;
+    tf_policy_adopt(&pool->policy, &task->job);
+    tf_held_add(worker, task,
+                task->job.demand ? tf_holding_restore(pool, started->grants, started->n_grants)
+                                 : NULL);
+    tf_doorbell_ring(worker->doorbell);
+}
+
+void tf_pool_adoption_complete(tf_worker *worker)
+{
+    worker->more_to_adopt = false;
+    tf_doorbell_ring(worker->doorbell);
+}
