@@ -35,10 +35,10 @@ struct tf_link {
     bool launched;
     bool ended;  /* the input */
     bool broken; /* the output */
-    tf_frame_buffer frames_in;
-    tf_frame_buffer frames_out;
-    tf_frame_buffer packets_in;
-    tf_frame_buffer packets_out;
+    tf_buffer frames_in;
+    tf_buffer frames_out;
+    tf_buffer packets_in;
+    tf_buffer packets_out;
     bool ahead;
     bool awaits_answer;
     bool owes_answer;
@@ -55,7 +55,7 @@ tf_link *tf_link_open(int in_fd, int out_fd, bool launched)
 
 static size_t sendable_bytes(const tf_link *link)
 {
-    return link->awaits_answer && !link->ended ? 0 : tf_frame_held(&link->frames_out);
+    return link->awaits_answer && !link->ended ? 0 : tf_buffer_held(&link->frames_out);
 }
 
 static void wrap_packet(tf_link *link)
@@ -69,31 +69,31 @@ static void wrap_packet(tf_link *link)
     header.flags = (uint8_t)((asks ? ASKS : 0) | (link->owes_answer ? ANSWERS : 0));
     header.size_low = (uint8_t)size;
     header.size_high = (uint8_t)(size >> 8);
-    tf_frame_put(&link->packets_out, &header, sizeof header);
+    tf_buffer_put(&link->packets_out, &header, sizeof header);
     if (size > 0)
-        tf_frame_put(&link->packets_out, link->frames_out.data + link->frames_out.start, size);
-    tf_frame_put(&link->packets_out, "\n", 1);
-    tf_frame_consume(&link->frames_out, size);
+        tf_buffer_put(&link->packets_out, link->frames_out.data + link->frames_out.start, size);
+    tf_buffer_put(&link->packets_out, "\n", 1);
+    tf_buffer_consume(&link->frames_out, size);
     link->awaits_answer |= asks;
     link->owes_answer = false;
 }
 
 static void unwrap_packets(tf_link *link)
 {
-    tf_frame_buffer *packets = &link->packets_in;
+    tf_buffer *packets = &link->packets_in;
     packet_header header;
-    while (tf_frame_held(packets) >= sizeof header) {
+    while (tf_buffer_held(packets) >= sizeof header) {
         const uint8_t *packet = packets->data + packets->start;
         memcpy(&header, packet, sizeof header);
         if (memcmp(header.mark, blank_header.mark, sizeof header.mark) != 0) {
-            tf_frame_consume(packets, 1);
+            tf_buffer_consume(packets, 1);
             continue;
         }
         const size_t size = header.size_low | (size_t)header.size_high << 8;
-        if (tf_frame_held(packets) <= sizeof header + size)
+        if (tf_buffer_held(packets) <= sizeof header + size)
             return;
-        tf_frame_put(&link->frames_in, packet + sizeof header, size);
-        tf_frame_consume(packets, sizeof header + size + 1);
+        tf_buffer_put(&link->frames_in, packet + sizeof header, size);
+        tf_buffer_consume(packets, sizeof header + size + 1);
         if (header.flags & ASKS)
             link->owes_answer = true;
         if (header.flags & ANSWERS)
@@ -105,18 +105,18 @@ static void write_out(tf_link *link)
 {
     if (link->launched)
         wrap_packet(link);
-    tf_frame_buffer *wire = link->launched ? &link->packets_out : &link->frames_out;
-    if (!tf_frame_flush(wire, link->out_fd) && errno != EAGAIN)
+    tf_buffer *wire = link->launched ? &link->packets_out : &link->frames_out;
+    if (!tf_buffer_flush(wire, link->out_fd) && errno != EAGAIN)
         link->broken = true;
 }
 
 /* After a hang-up it reads to the end, so that the last messages and the end are seen together. */
 static void read_in(tf_link *link, bool hung_up)
 {
-    tf_frame_buffer *wire = link->launched ? &link->packets_in : &link->frames_in;
+    tf_buffer *wire = link->launched ? &link->packets_in : &link->frames_in;
     ssize_t size = 0;
     do
-        size = tf_frame_fill(wire, link->in_fd);
+        size = tf_buffer_fill(wire, link->in_fd);
     while (size > 0 && hung_up);
     if (size == 0 || (size < 0 && errno != EAGAIN))
         link->ended = true;
@@ -145,13 +145,13 @@ void tf_link_send_ahead(tf_link *link, const void *message)
 bool tf_link_is_flushed(const tf_link *link)
 {
     return link->broken ||
-           tf_frame_held(&link->frames_out) + tf_frame_held(&link->packets_out) == 0;
+           tf_buffer_held(&link->frames_out) + tf_buffer_held(&link->packets_out) == 0;
 }
 
 void tf_link_poll_set(const tf_link *link, struct pollfd fds[TF_LINK_POLL_COUNT])
 {
     const bool has_bytes =
-        link->owes_answer || sendable_bytes(link) > 0 || tf_frame_held(&link->packets_out) > 0;
+        link->owes_answer || sendable_bytes(link) > 0 || tf_buffer_held(&link->packets_out) > 0;
     /* A caller that has yet to learn of a corrupt frame is woken by the room to write. */
     const bool writes = link->ended || (has_bytes && !link->broken);
     fds[IN] = (struct pollfd){.fd = link->in_fd, .events = POLLIN};
@@ -181,9 +181,9 @@ void tf_link_close(tf_link *link)
         return;
     close(link->out_fd);
     close(link->in_fd);
-    tf_frame_buffer_free(&link->frames_in);
-    tf_frame_buffer_free(&link->frames_out);
-    tf_frame_buffer_free(&link->packets_in);
-    tf_frame_buffer_free(&link->packets_out);
+    tf_buffer_free(&link->frames_in);
+    tf_buffer_free(&link->frames_out);
+    tf_buffer_free(&link->packets_in);
+    tf_buffer_free(&link->packets_out);
     free(link);
 }

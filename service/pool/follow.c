@@ -6,6 +6,7 @@
 
 #include "base/thread.h"
 #include "clock.h"
+#include "handoff/processes.h"
 #include "pool/internal.h"
 
 enum { FIRST_LOOK_MS = 1, LONGEST_LOOK_MS = 50 };

@@ -47,16 +47,16 @@ static void replay(tf_journal_view *view, const Tf__Entry *entry)
 /* What follows the last whole frame was cut short by a crash, or is still being written. */
 static bool read_entries(tf_journal_view *view, int fd)
 {
-    tf_frame_buffer buffer = {0};
+    tf_buffer buffer = {0};
     tf_frame_status status = TF_FRAME_PARTIAL;
     ssize_t got = 0;
-    while (status != TF_FRAME_CORRUPT && (got = tf_frame_fill(&buffer, fd)) > 0) {
+    while (status != TF_FRAME_CORRUPT && (got = tf_buffer_fill(&buffer, fd)) > 0) {
         void *entry = NULL;
         while ((status = tf_frame_next(&buffer, &tf__entry__descriptor, &view->arena, &entry)) ==
                TF_FRAME_WHOLE)
             replay(view, entry);
     }
-    tf_frame_buffer_free(&buffer);
+    tf_buffer_free(&buffer);
     return got >= 0;
 }
 
@@ -111,12 +111,12 @@ bool tf_journal_write_stops(const char *name, const Tf__Order *order)
     if (fd < 0)
         return false;
     const off_t size = lseek(fd, 0, SEEK_END);
-    tf_frame_buffer buffer = {0};
+    tf_buffer buffer = {0};
     tf_frame_append(&buffer, order);
-    const bool written = tf_frame_flush(&buffer, fd);
+    const bool written = tf_buffer_flush(&buffer, fd);
     if (!written)
         (void)!ftruncate(fd, size);
-    tf_frame_buffer_free(&buffer);
+    tf_buffer_free(&buffer);
     close(fd);
     return written;
 }

@@ -10,8 +10,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/descriptor.h"
 #include "clock.h"
-#include "handoff/host.h"
+#include "handoff/processes.h"
 
 enum { KILL_AFTER_MS = 5000, STDERR_TAIL_BYTES = 600 };
 
@@ -85,12 +86,6 @@ static int spawn(const command *what, const int streams[3], pid_t *pid)
     return error;
 }
 
-static void close_if_open(int fd)
-{
-    if (fd >= 0)
-        close(fd);
-}
-
 char *tf_launch_start(tf_launch *launch, const tf_pool_options *options,
                       const tf_queue_config *config, const char *journal, uint32_t slot)
 {
@@ -100,17 +95,17 @@ char *tf_launch_start(tf_launch *launch, const tf_pool_options *options,
     int reports[2] = {-1, -1};
     pid_t pid = 0;
     /* Unlike a pipe, this never blocks the runner and outlives the server. */
-    const int stderr_fd = memfd_create("runner-stderr", MFD_CLOEXEC);
+    int stderr_fd = memfd_create("runner-stderr", MFD_CLOEXEC);
     const int error = stderr_fd < 0 || pipe2(orders, O_CLOEXEC) || pipe2(reports, O_CLOEXEC)
                           ? errno
                           : spawn(&what, (int[]){orders[0], reports[1], stderr_fd}, &pid);
-    close_if_open(orders[0]);
-    close_if_open(reports[1]);
+    tf_close(&orders[0]);
+    tf_close(&reports[1]);
     char *cause = NULL;
     if (error) {
-        close_if_open(orders[1]);
-        close_if_open(reports[0]);
-        close_if_open(stderr_fd);
+        tf_close(&orders[1]);
+        tf_close(&reports[0]);
+        tf_close(&stderr_fd);
         cause = tf_queue_is_launched(config)
                     ? tf_format("cannot start the launcher in %s: %s", what.cwd, strerror(error))
                     : tf_format("cannot start %s: %s", what.argv[0], strerror(error));
@@ -150,7 +145,7 @@ static bool exits_within(pid_t pid, uint32_t ms)
 {
     struct pollfd exit = {.fd = pidfd_open(pid, 0), .events = POLLIN};
     const bool exited = poll(&exit, 1, (int)ms) > 0;
-    close_if_open(exit.fd);
+    tf_close(&exit.fd);
     return exited;
 }
 

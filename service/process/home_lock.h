@@ -3,6 +3,8 @@
 #ifndef TF_HOME_LOCK_H
 #define TF_HOME_LOCK_H
 
+#include <stdbool.h>
+
 #include "handoff/host.h"
 
 typedef enum tf_lock_outcome { TF_LOCK_TAKEN, TF_LOCK_BUSY, TF_LOCK_FAILED } tf_lock_outcome;

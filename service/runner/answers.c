@@ -10,11 +10,11 @@ enum { EXCERPT_BYTES = 200 };
 
 static int put_text(const char *text, size_t size, void *buffer)
 {
-    tf_frame_put(buffer, text, size);
+    tf_buffer_put(buffer, text, size);
     return 0;
 }
 
-bool tf_request_append(tf_frame_buffer *buffer, const tf_bytes *arguments, size_t count)
+bool tf_request_append(tf_buffer *buffer, const tf_bytes *arguments, size_t count)
 {
     static const char before[] = "{\"arguments\":";
     static const char after[] = ",\"requestId\":0}\n";
@@ -25,9 +25,9 @@ bool tf_request_append(tf_frame_buffer *buffer, const tf_bytes *arguments, size_
         valid = json_array_append_new(list, json_stringn(text, arguments[i].len)) == 0;
     }
     if (valid) {
-        tf_frame_put(buffer, before, sizeof before - 1);
+        tf_buffer_put(buffer, before, sizeof before - 1);
         (void)tf_need(json_dump_callback(list, put_text, buffer, JSON_COMPACT) == 0 ? list : NULL);
-        tf_frame_put(buffer, after, sizeof after - 1);
+        tf_buffer_put(buffer, after, sizeof after - 1);
     }
     json_decref(list);
     return valid;
@@ -40,14 +40,14 @@ static const char *text_of(const tf_answers *answers)
 
 bool tf_answers_pending(tf_answers *answers)
 {
-    while (tf_frame_held(&answers->text) > 0 && isspace((unsigned char)text_of(answers)[0]))
-        tf_frame_consume(&answers->text, 1);
-    return tf_frame_held(&answers->text) > 0;
+    while (tf_buffer_held(&answers->text) > 0 && isspace((unsigned char)text_of(answers)[0]))
+        tf_buffer_consume(&answers->text, 1);
+    return tf_buffer_held(&answers->text) > 0;
 }
 
 static const char *quote(const tf_answers *answers, const char *deed, tf_arena *arena)
 {
-    const size_t held = tf_frame_held(&answers->text);
+    const size_t held = tf_buffer_held(&answers->text);
     const char *text = text_of(answers);
     int size = 0;
     while ((size_t)size < held && size < EXCERPT_BYTES && text[size] != '\n')
@@ -69,7 +69,7 @@ const char *tf_answers_unasked(const tf_answers *answers, tf_arena *arena)
 static bool scan_to_end(tf_answers *answers)
 {
     const char *text = text_of(answers);
-    const size_t held = tf_frame_held(&answers->text);
+    const size_t held = tf_buffer_held(&answers->text);
     while (answers->scanned < held) {
         const char byte = text[answers->scanned++];
         if (answers->in_string && byte == '\n')
@@ -150,7 +150,7 @@ tf_frame_status tf_answers_next(tf_answers *answers, tf_arena *arena, tf_answer 
         return TF_FRAME_PARTIAL;
     if (answer->fault)
         return TF_FRAME_CORRUPT;
-    tf_frame_consume(&answers->text, answers->scanned);
+    tf_buffer_consume(&answers->text, answers->scanned);
     answers->scanned = 0;
     return TF_FRAME_WHOLE;
 }

@@ -6,11 +6,11 @@
 #include "handoff/frame.h"
 
 /* Adds a request and its newline. False, and nothing is added, if an argument is not UTF-8. */
-bool tf_request_append(tf_frame_buffer *buffer, const tf_bytes *arguments, size_t count);
+bool tf_request_append(tf_buffer *buffer, const tf_bytes *arguments, size_t count);
 
 /* The caller adds the program's output to `text`. The zero value is empty. */
 typedef struct tf_answers {
-    tf_frame_buffer text;
+    tf_buffer text;
     size_t scanned; /* how far the search for the end of the first answer has come */
     size_t depth;
     bool in_string;

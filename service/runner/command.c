@@ -7,8 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/descriptor.h"
 #include "clock.h"
-#include "descriptor.h"
 #include "executor.h"
 #include "output.h"
 #include "spawn.h"
@@ -35,7 +35,7 @@ typedef struct command {
     command_phase phase;
     tf_arena arena;
     tf_attempt attempt;
-    tf_launch launch;
+    tf_child child;
     bool merge_output;
     uint64_t timeout_ms;
     int pipes[TF_STREAM_COUNT][2];
@@ -58,7 +58,7 @@ static void become_idle(command *task)
 {
     close_ends(task, TF_WRITE_END);
     close_ends(task, TF_READ_END);
-    tf_close(&task->launch.fds[STDIN_FILENO]);
+    tf_close(&task->child.fds[STDIN_FILENO]);
     tf_arena_reset(&task->arena);
     task->phase = IDLE;
     if (task->last)
@@ -87,7 +87,7 @@ static void give_back_for_journal(command *task, int cause)
 static bool store_input(command *task, tf_bytes input)
 {
     const int fd = memfd_create("stdin", MFD_CLOEXEC);
-    task->launch.fds[STDIN_FILENO] = fd;
+    task->child.fds[STDIN_FILENO] = fd;
     for (size_t done = 0; fd >= 0 && done < input.len;) {
         const ssize_t size = pwrite(fd, input.data + done, input.len - done, (off_t)done);
         if (size < 0)
@@ -110,7 +110,7 @@ static Tf__Started *started_with(Tf__Grant *const *grants, size_t count, tf_aren
         tf_arena_unpack(arena, &tf__started__descriptor, tf_need(packed.data), packed.len));
 }
 
-static tf_launch plan_launch(command *task, const Tf__Run *run, const Tf__TaskSpec *spec)
+static tf_child plan_launch(command *task, const Tf__Run *run, const Tf__TaskSpec *spec)
 {
     tf_arena *arena = &task->arena;
     const tf_additions additions = {.spec = spec,
@@ -123,16 +123,16 @@ static tf_launch plan_launch(command *task, const Tf__Run *run, const Tf__TaskSp
     started->task = run->task;
     started->attempt = run->attempt;
     const tf_bytes input = spec->stdin_path;
-    return (tf_launch){.setting = task->setting,
-                       .argv = tf_argv_copy(spec->argv, spec->n_argv, arena),
-                       .envp = tf_setting_environment(task->setting, &additions, arena),
-                       .cwd = tf_setting_resolve(task->setting, spec->cwd, arena),
-                       .stdin_path =
-                           input.len > 0 ? tf_setting_resolve(task->setting, input, arena) : NULL,
-                       .stdin_offset = (off_t)spec->stdin_offset,
-                       .fds = {-1, -1, -1},
-                       .started = started,
-                       .journal = &task->outbox->journal};
+    return (tf_child){.setting = task->setting,
+                      .argv = tf_argv_copy(spec->argv, spec->n_argv, arena),
+                      .envp = tf_setting_environment(task->setting, &additions, arena),
+                      .cwd = tf_setting_resolve(task->setting, spec->cwd, arena),
+                      .stdin_path =
+                          input.len > 0 ? tf_setting_resolve(task->setting, input, arena) : NULL,
+                      .stdin_offset = (off_t)spec->stdin_offset,
+                      .fds = {-1, -1, -1},
+                      .started = started,
+                      .journal = &task->outbox->journal};
 }
 
 static void accept_run(tf_executor *self, const Tf__Run *run, tf_arena *scratch)
@@ -153,7 +153,7 @@ static void accept_run(tf_executor *self, const Tf__Run *run, tf_arena *scratch)
     }
     task->phase = ACCEPTED;
     task->attempt = attempt;
-    task->launch = plan_launch(task, run, spec);
+    task->child = plan_launch(task, run, spec);
     task->merge_output = spec->merge_output;
     task->timeout_ms = spec->timeout_ms;
     if (spec->stdin_data.len > 0 && !store_input(task, spec->stdin_data))
@@ -166,12 +166,12 @@ static pid_t spawn_with_pipes(command *task)
     if (pipe2(task->pipes[TF_OUT], O_CLOEXEC) != 0 ||
         (!task->merge_output && pipe2(task->pipes[TF_ERR], O_CLOEXEC) != 0))
         return -1;
-    task->launch.fds[STDOUT_FILENO] = task->pipes[TF_OUT][TF_WRITE_END];
-    task->launch.fds[STDERR_FILENO] =
+    task->child.fds[STDOUT_FILENO] = task->pipes[TF_OUT][TF_WRITE_END];
+    task->child.fds[STDERR_FILENO] =
         task->pipes[task->merge_output ? TF_OUT : TF_ERR][TF_WRITE_END];
     task->span = tf_span_begin();
-    task->launch.started->at_us = task->span.started_at_us;
-    return tf_spawn(&task->launch);
+    task->child.started->at_us = task->span.started_at_us;
+    return tf_spawn(&task->child);
 }
 
 static void start(tf_executor *self)
@@ -270,7 +270,7 @@ static void conclude(command *task)
         error = tf_survivors_error(error, task->tree.empty ? 0 : task->tree.survivors, arena);
     } else if (fault.step != TF_STEP_NONE) {
         reason = TF__RESULT__REASON__SPAWN;
-        error = tf_spawn_explain(&task->launch, fault, arena, &finished->result->exit_code);
+        error = tf_spawn_explain(&task->child, fault, arena, &finished->result->exit_code);
     } else if (error) {
         reason = TF__RESULT__REASON__OUTPUT;
     }
@@ -393,7 +393,7 @@ tf_executor *tf_command_executor(tf_outbox *outbox, const tf_setting *setting)
                                    holds_task, destroy},
                       .outbox = outbox,
                       .setting = setting,
-                      .launch.fds = {-1, -1, -1},
+                      .child.fds = {-1, -1, -1},
                       .pipes = {{-1, -1}, {-1, -1}}};
     return &task->executor;
 }

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "descriptor.h"
+#include "base/descriptor.h"
 #include "home.h"
 
 bool tf_journal_create(tf_journal *journal, const char *name, bool shared)
@@ -19,13 +19,13 @@ bool tf_journal_create(tf_journal *journal, const char *name, bool shared)
 
 static bool write_unsaved(tf_journal *journal)
 {
-    return tf_frame_flush(&journal->unsaved, journal->fd) &&
+    return tf_buffer_flush(&journal->unsaved, journal->fd) &&
            (!journal->shared || tf_file_publish(journal->fd));
 }
 
 bool tf_journal_catch_up(tf_journal *journal)
 {
-    return tf_frame_flush(&journal->unsaved, journal->fd);
+    return tf_buffer_flush(&journal->unsaved, journal->fd);
 }
 
 void tf_journal_add(tf_journal *journal, const Tf__Entry *entry)
@@ -39,12 +39,12 @@ bool tf_journal_try_add(tf_journal *journal, const Tf__Entry *entry)
     if (!tf_journal_catch_up(journal))
         return false;
     tf_frame_append(&journal->unsaved, entry);
-    const size_t size = tf_frame_held(&journal->unsaved);
+    const size_t size = tf_buffer_held(&journal->unsaved);
     if (write_unsaved(journal))
         return true;
     const int cause = errno;
-    const size_t written = size - tf_frame_held(&journal->unsaved);
-    tf_frame_buffer_free(&journal->unsaved);
+    const size_t written = size - tf_buffer_held(&journal->unsaved);
+    tf_buffer_free(&journal->unsaved);
     /* A torn frame that cannot be cut off would hide every later result. */
     if (written > 0 &&
         ftruncate(journal->fd, lseek(journal->fd, 0, SEEK_END) - (off_t)written) != 0)
@@ -70,19 +70,19 @@ bool tf_journal_is_removed(const tf_journal *journal)
 
 bool tf_journal_save(tf_journal *journal)
 {
-    return tf_frame_held(&journal->unsaved) == 0 || write_unsaved(journal) || !journal->held_task ||
-           tf_journal_is_removed(journal);
+    return tf_buffer_held(&journal->unsaved) == 0 || write_unsaved(journal) ||
+           !journal->held_task || tf_journal_is_removed(journal);
 }
 
 void tf_journal_forget(tf_journal *journal)
 {
     if (ftruncate(journal->fd, journal->lasting_bytes) == 0)
-        tf_frame_consume(&journal->unsaved, tf_frame_held(&journal->unsaved));
+        tf_buffer_consume(&journal->unsaved, tf_buffer_held(&journal->unsaved));
 }
 
 void tf_journal_leave(tf_journal *journal)
 {
     if (journal->fd >= 0 && journal->lasting_bytes == 0)
         (void)unlink(journal->path.text);
-    tf_frame_buffer_free(&journal->unsaved);
+    tf_buffer_free(&journal->unsaved);
 }

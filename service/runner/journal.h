@@ -14,7 +14,7 @@ typedef struct tf_journal {
     bool held_task;
     pid_t writer; /* the runner, for which a child also writes */
     off_t lasting_bytes;
-    tf_frame_buffer unsaved;
+    tf_buffer unsaved;
 } tf_journal;
 
 /* These three return false, with errno set, on failure. */

@@ -7,9 +7,9 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "base/descriptor.h"
 #include "bounds.h"
 #include "clock.h"
-#include "descriptor.h"
 #include "executor.h"
 
 enum { CHORE_INTERVAL_MS = 100, LINGER_MS = 5000 };
@@ -111,15 +111,15 @@ static bool server_has_hung_up(const runner *self)
 static void read_stops_file(runner *self)
 {
     int fd = open_stops_file(self);
-    tf_frame_buffer stops = {0};
-    while (fd >= 0 && tf_frame_fill(&stops, fd) > 0)
+    tf_buffer stops = {0};
+    while (fd >= 0 && tf_buffer_fill(&stops, fd) > 0)
         continue;
     tf_close(&fd);
     void *order = NULL;
     while (tf_frame_next(&stops, &tf__order__descriptor, &self->scratch, &order) == TF_FRAME_WHOLE)
         obey_stops(self, order);
     tf_arena_reset(&self->scratch);
-    tf_frame_buffer_free(&stops);
+    tf_buffer_free(&stops);
 }
 
 static void do_chores(runner *self, int64_t now_us)

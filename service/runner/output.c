@@ -6,9 +6,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/descriptor.h"
 #include "bytes.h"
 #include "clock.h"
-#include "descriptor.h"
 #include "home.h"
 
 enum { SHOW_DELAY_MS = 20, PUBLISH_DELAY_MS = 200 };

@@ -6,20 +6,20 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/descriptor.h"
 #include "bounds.h"
-#include "descriptor.h"
 #include "executor.h"
 #include "spawn.h"
 
 #define RECENT_ERROR_BYTES (8 * TF_KIB)
 
-static bool make_pipes(tf_program *program, tf_launch *launch)
+static bool make_pipes(tf_program *program, tf_child *child)
 {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
         int ends[2];
         if (pipe2(ends, O_CLOEXEC) != 0)
             return false;
-        launch->fds[fd] = ends[fd == STDIN_FILENO ? TF_READ_END : TF_WRITE_END];
+        child->fds[fd] = ends[fd == STDIN_FILENO ? TF_READ_END : TF_WRITE_END];
         program->fds[fd] = ends[fd == STDIN_FILENO ? TF_WRITE_END : TF_READ_END];
         (void)fcntl(program->fds[fd], F_SETFL, O_NONBLOCK);
     }
@@ -27,9 +27,9 @@ static bool make_pipes(tf_program *program, tf_launch *launch)
 }
 
 /* Returns NULL, or why there is no process. */
-static const char *launch_program(tf_program *program, tf_launch *launch, tf_arena *arena)
+static const char *launch_program(tf_program *program, tf_child *child, tf_arena *arena)
 {
-    const pid_t pid = make_pipes(program, launch) ? tf_spawn(launch) : -1;
+    const pid_t pid = make_pipes(program, child) ? tf_spawn(child) : -1;
     if (pid < 0)
         return strerror(errno);
     program->tree = tf_tree_of(pid);
@@ -38,7 +38,7 @@ static const char *launch_program(tf_program *program, tf_launch *launch, tf_are
         return NULL;
     (void)waitpid(pid, NULL, 0);
     int exit_code = 0;
-    return tf_spawn_explain(launch, fault, arena, &exit_code);
+    return tf_spawn_explain(child, fault, arena, &exit_code);
 }
 
 /* A later server must know that they are taken. */
@@ -62,15 +62,15 @@ bool tf_program_start(tf_program *program, const Tf__Warm *warm, const tf_settin
     } else if (warm->n_argv > 0 && setting->cwd) {
         const tf_additions additions = {
             .grants = warm->grants, .grant_count = warm->n_grants, .slot = outbox->hello.slot};
-        tf_launch launch = {.setting = setting,
-                            .argv = tf_argv_copy(warm->argv, warm->n_argv, &outbox->arena),
-                            .envp = tf_setting_environment(setting, &additions, &outbox->arena),
-                            .cwd = setting->cwd,
-                            .fds = {-1, -1, -1}};
-        why = launch_program(program, &launch, &outbox->arena);
-        program->gauge = launch.fds[STDIN_FILENO];
-        tf_close(&launch.fds[STDOUT_FILENO]);
-        tf_close(&launch.fds[STDERR_FILENO]);
+        tf_child child = {.setting = setting,
+                          .argv = tf_argv_copy(warm->argv, warm->n_argv, &outbox->arena),
+                          .envp = tf_setting_environment(setting, &additions, &outbox->arena),
+                          .cwd = setting->cwd,
+                          .fds = {-1, -1, -1}};
+        why = launch_program(program, &child, &outbox->arena);
+        program->gauge = child.fds[STDIN_FILENO];
+        tf_close(&child.fds[STDOUT_FILENO]);
+        tf_close(&child.fds[STDERR_FILENO]);
     }
     if (why)
         tf_outbox_problem(outbox, "the worker cannot start: %s", why);
@@ -82,9 +82,9 @@ void tf_program_feed(tf_program *program)
     int *input = &program->fds[STDIN_FILENO];
     if (*input < 0)
         return;
-    const size_t before = tf_frame_held(&program->requests);
-    const bool flushed = tf_frame_flush(&program->requests, *input);
-    program->sent_bytes += before - tf_frame_held(&program->requests);
+    const size_t before = tf_buffer_held(&program->requests);
+    const bool flushed = tf_buffer_flush(&program->requests, *input);
+    program->sent_bytes += before - tf_buffer_held(&program->requests);
     if (flushed && program->last_request_queued)
         tf_close(input);
 }
@@ -98,16 +98,16 @@ uint64_t tf_program_read_bytes(const tf_program *program)
 
 void tf_program_poll_set(const tf_program *program, struct pollfd fds[TF_EXECUTOR_POLL_COUNT])
 {
-    const bool feeds = tf_frame_held(&program->requests) > 0;
+    const bool feeds = tf_buffer_held(&program->requests) > 0;
     fds[STDIN_FILENO] =
         (struct pollfd){.fd = feeds ? program->fds[STDIN_FILENO] : -1, .events = POLLOUT};
     for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
         fds[fd] = (struct pollfd){.fd = program->fds[fd], .events = POLLIN};
 }
 
-static bool read_into(tf_frame_buffer *buffer, int *fd)
+static bool read_into(tf_buffer *buffer, int *fd)
 {
-    const ssize_t size = *fd < 0 ? 0 : tf_frame_fill(buffer, *fd);
+    const ssize_t size = *fd < 0 ? 0 : tf_buffer_fill(buffer, *fd);
     if (size == 0)
         tf_close(fd);
     return size > 0;
@@ -121,14 +121,14 @@ bool tf_program_read_answers(tf_program *program)
 bool tf_program_read_errors(tf_program *program)
 {
     const bool came = read_into(&program->errors, &program->fds[STDERR_FILENO]);
-    if (tf_frame_held(&program->errors) > RECENT_ERROR_BYTES)
-        tf_frame_consume(&program->errors, tf_frame_held(&program->errors) - RECENT_ERROR_BYTES);
+    if (tf_buffer_held(&program->errors) > RECENT_ERROR_BYTES)
+        tf_buffer_consume(&program->errors, tf_buffer_held(&program->errors) - RECENT_ERROR_BYTES);
     return came;
 }
 
 tf_bytes tf_program_recent_errors(const tf_program *program)
 {
-    const size_t size = tf_frame_held(&program->errors);
+    const size_t size = tf_buffer_held(&program->errors);
     return tf_bytes_of(size > 0 ? program->errors.data + program->errors.start : NULL, size);
 }
 
@@ -146,7 +146,7 @@ void tf_program_free(tf_program *program)
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         tf_close(&program->fds[fd]);
     tf_close(&program->gauge);
-    tf_frame_buffer_free(&program->requests);
-    tf_frame_buffer_free(&program->answers.text);
-    tf_frame_buffer_free(&program->errors);
+    tf_buffer_free(&program->requests);
+    tf_buffer_free(&program->answers.text);
+    tf_buffer_free(&program->errors);
 }

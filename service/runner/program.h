@@ -10,11 +10,11 @@ typedef struct tf_program {
     tf_tree tree;
     int fds[3]; /* the runner's ends, by the program's numbers; -1 once closed */
     int gauge;  /* its input's read end, kept to see how much is unread */
-    tf_frame_buffer requests;
+    tf_buffer requests;
     uint64_t sent_bytes;
     bool last_request_queued; /* its input is closed once `requests` is empty */
     tf_answers answers;
-    tf_frame_buffer errors;
+    tf_buffer errors;
 } tf_program;
 
 /* False, with the reason as the outbox's problem, if there is no process. */

@@ -7,9 +7,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/descriptor.h"
 #include "base/memory.h"
 #include "clock.h"
-#include "descriptor.h"
 
 /* ThreadSanitizer turns vfork into a fork that does not wait for the exec. */
 #ifdef __SANITIZE_THREAD__
@@ -28,15 +28,15 @@ static _Noreturn void give_up(tf_spawn_step step)
     _exit(TF_EXIT_CANNOT_RUN);
 }
 
-static bool journal_start(const tf_launch *launch, pid_t pid)
+static bool journal_start(const tf_child *child, pid_t pid)
 {
-    Tf__Started *started = launch->started;
+    Tf__Started *started = child->started;
     started->pid = (uint32_t)pid;
     started->at_boottime_ns = (uint64_t)tf_clock_us(CLOCK_BOOTTIME) * 1000;
     Tf__Entry entry = TF__ENTRY__INIT;
     entry.started = &started;
     entry.n_started = 1;
-    return tf_journal_try_add(launch->journal, &entry);
+    return tf_journal_try_add(child->journal, &entry);
 }
 
 /* This can wait for ever, on a FIFO, so it first lets go of the journal's lock and the link. */
@@ -48,43 +48,43 @@ static bool open_input(const char *path)
 }
 
 /* After vfork this shares the memory of a runner that is suspended and has no other thread. */
-static _Noreturn __attribute__((noinline)) void become_program(const tf_launch *launch)
+static _Noreturn __attribute__((noinline)) void become_program(const tf_child *child)
 {
     const pid_t pid = setsid();
-    if (launch->started && !journal_start(launch, pid))
+    if (child->started && !journal_start(child, pid))
         give_up(TF_STEP_JOURNAL);
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        if (launch->fds[fd] >= 0)
-            (void)dup2(launch->fds[fd], fd);
+        if (child->fds[fd] >= 0)
+            (void)dup2(child->fds[fd], fd);
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
-    if (launch->stdin_path && !open_input(launch->stdin_path))
+    if (child->stdin_path && !open_input(child->stdin_path))
         give_up(TF_STEP_STDIN);
-    if (launch->stdin_offset && lseek(STDIN_FILENO, launch->stdin_offset, SEEK_SET) < 0)
+    if (child->stdin_offset && lseek(STDIN_FILENO, child->stdin_offset, SEEK_SET) < 0)
         give_up(TF_STEP_STDIN);
-    if (chdir(launch->cwd) != 0)
+    if (chdir(child->cwd) != 0)
         give_up(TF_STEP_DIRECTORY);
-    const tf_setting *setting = launch->setting;
+    const tf_setting *setting = child->setting;
     umask(setting->umask);
     for (size_t i = 0; i < setting->limit_count; i++)
         if (setrlimit(setting->limits[i].resource, &setting->limits[i].value) != 0)
             give_up(TF_STEP_LIMITS);
     /* execvp() searches the PATH of `environ`, and gives a script with no #! line to sh. */
-    environ = launch->envp;
-    execvp(launch->argv[0], launch->argv);
+    environ = child->envp;
+    execvp(child->argv[0], child->argv);
     give_up(TF_STEP_EXEC);
 }
 
 /* Returns once the child has written to the journal and closed the runner's descriptors. */
-static pid_t spawn_by_fork(const tf_launch *launch)
+static pid_t spawn_by_fork(const tf_child *child)
 {
     int gate[2];
     if (pipe2(gate, O_CLOEXEC) != 0)
         return -1;
     const pid_t pid = fork();
     if (pid == 0)
-        become_program(launch);
+        become_program(child);
     close(gate[TF_WRITE_END]);
     char nothing = 0;
     (void)TEMP_FAILURE_RETRY(read(gate[TF_READ_END], &nothing, 1));
@@ -93,17 +93,17 @@ static pid_t spawn_by_fork(const tf_launch *launch)
 }
 
 /* posix_spawn() could neither write the journal nor set limits. */
-static pid_t spawn_by_vfork(const tf_launch *launch)
+static pid_t spawn_by_vfork(const tf_child *child)
 {
     char **const own_environment = environ;
     const pid_t pid = vfork();
     if (pid == 0)
-        become_program(launch); // NOLINT(clang-analyzer-unix.Vfork)
+        become_program(child); // NOLINT(clang-analyzer-unix.Vfork)
     environ = own_environment;
     return pid;
 }
 
-pid_t tf_spawn(const tf_launch *launch)
+pid_t tf_spawn(const tf_child *child)
 {
     if (!last_fault) {
         void *page = mmap(NULL, sizeof *last_fault, PROT_READ | PROT_WRITE,
@@ -113,7 +113,7 @@ pid_t tf_spawn(const tf_launch *launch)
         last_fault = page;
     }
     last_fault->step = TF_STEP_NONE;
-    return has_vfork && !launch->stdin_path ? spawn_by_vfork(launch) : spawn_by_fork(launch);
+    return has_vfork && !child->stdin_path ? spawn_by_vfork(child) : spawn_by_fork(child);
 }
 
 tf_spawn_fault tf_spawn_last_fault(void)

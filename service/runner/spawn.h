@@ -7,7 +7,7 @@
 
 enum { TF_EXIT_CANNOT_RUN = 126, TF_EXIT_NOT_FOUND = 127 };
 
-typedef struct tf_launch {
+typedef struct tf_child {
     const tf_setting *setting;
     char **argv;
     char **envp;
@@ -18,7 +18,7 @@ typedef struct tf_launch {
     /* If not NULL, it gets the pid and the time and is written to `journal` before the exec. */
     Tf__Started *started;
     tf_journal *journal;
-} tf_launch;
+} tf_child;
 
 typedef enum tf_spawn_step {
     TF_STEP_NONE,
@@ -35,13 +35,13 @@ typedef struct tf_spawn_fault {
 } tf_spawn_fault;
 
 /* The child's pid, or -1 with errno set. */
-pid_t tf_spawn(const tf_launch *launch);
+pid_t tf_spawn(const tf_child *child);
 
 /* Why the latest child gave up before its exec. With a `stdin_path`, ask once it has exited. */
 tf_spawn_fault tf_spawn_last_fault(void);
 
 /* Puts a fault in words, in the arena, and sets the exit code that a shell would give. */
-const char *tf_spawn_explain(const tf_launch *launch, tf_spawn_fault fault, tf_arena *arena,
+const char *tf_spawn_explain(const tf_child *child, tf_spawn_fault fault, tf_arena *arena,
                              int *exit_code);
 
 /* A copy that ends with NULL, in the arena. */

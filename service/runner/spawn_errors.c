@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/descriptor.h"
 #include "base/memory.h"
-#include "descriptor.h"
 #include "spawn.h"
 
 static const char *search_path(char *const *envp)
@@ -19,17 +19,17 @@ static const char *search_path(char *const *envp)
 }
 
 /* The file that exec came closest to running, or NULL. */
-static const char *locate(const tf_launch *launch, tf_arena *arena, struct stat *file)
+static const char *locate(const tf_child *child, tf_arena *arena, struct stat *file)
 {
-    const char *name = launch->argv[0];
+    const char *name = child->argv[0];
     if (strchr(name, '/')) {
         const char *path =
-            name[0] == '/' ? name : tf_arena_format(arena, "%s/%s", launch->cwd, name);
+            name[0] == '/' ? name : tf_arena_format(arena, "%s/%s", child->cwd, name);
         return stat(path, file) == 0 ? path : NULL;
     }
-    for (const char *folder = search_path(launch->envp);; folder++) {
+    for (const char *folder = search_path(child->envp);; folder++) {
         const int size = (int)strcspn(folder, ":");
-        const char *path = tf_arena_format(arena, "%s/%.*s/%s", folder[0] == '/' ? "" : launch->cwd,
+        const char *path = tf_arena_format(arena, "%s/%.*s/%s", folder[0] == '/' ? "" : child->cwd,
                                            size, folder, name);
         if (stat(path, file) == 0 && !S_ISDIR(file->st_mode))
             return path;
@@ -71,38 +71,38 @@ static const char *blame_file(const char *path, mode_t mode, int cause, tf_arena
     return tf_arena_format(arena, "its interpreter \"%s\": %s", interpreter, strerror(cause));
 }
 
-static const char *blame_exec(const tf_launch *launch, int cause, tf_arena *arena, int *exit_code)
+static const char *blame_exec(const tf_child *child, int cause, tf_arena *arena, int *exit_code)
 {
     struct stat file;
-    const char *path = locate(launch, arena, &file);
+    const char *path = locate(child, arena, &file);
     if (path)
         return blame_file(path, file.st_mode, cause, arena);
     /* EACCES from a search says only that some folder on the PATH is closed. */
-    const bool searched = !strchr(launch->argv[0], '/');
+    const bool searched = !strchr(child->argv[0], '/');
     if (cause != ENOENT && cause != ENOTDIR && !(searched && cause == EACCES))
         return strerror(cause);
     *exit_code = TF_EXIT_NOT_FOUND;
     return tf_arena_format(arena, "program not found%s%s", searched ? " on the task's PATH" : "",
-                           strchr(launch->argv[0], ' ') ? "; a whole command line needs --shell"
-                                                        : "");
+                           strchr(child->argv[0], ' ') ? "; a whole command line needs --shell"
+                                                       : "");
 }
 
-const char *tf_spawn_explain(const tf_launch *launch, tf_spawn_fault fault, tf_arena *arena,
+const char *tf_spawn_explain(const tf_child *child, tf_spawn_fault fault, tf_arena *arena,
                              int *exit_code)
 {
     *exit_code = TF_EXIT_CANNOT_RUN;
     const char *cause = strerror(fault.cause);
     switch (fault.step) {
     case TF_STEP_STDIN:
-        return tf_arena_format(arena, "cannot open the stdin file \"%s\": %s", launch->stdin_path,
+        return tf_arena_format(arena, "cannot open the stdin file \"%s\": %s", child->stdin_path,
                                cause);
     case TF_STEP_DIRECTORY:
-        return tf_arena_format(arena, "cannot enter the working directory \"%s\": %s", launch->cwd,
+        return tf_arena_format(arena, "cannot enter the working directory \"%s\": %s", child->cwd,
                                cause);
     case TF_STEP_LIMITS:
         return tf_arena_format(arena, "cannot set the resource limits: %s", cause);
     default:
-        return tf_arena_format(arena, "cannot run \"%.1024s\": %s", launch->argv[0],
-                               blame_exec(launch, fault.cause, arena, exit_code));
+        return tf_arena_format(arena, "cannot run \"%.1024s\": %s", child->argv[0],
+                               blame_exec(child, fault.cause, arena, exit_code));
     }
 }

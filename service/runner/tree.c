@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 
 #include "clock.h"
-#include "handoff/host.h"
+#include "handoff/processes.h"
 
 enum { KILL_INTERVAL_MS = 100, KILL_ROUNDS = 50 };
 

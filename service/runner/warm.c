@@ -136,7 +136,7 @@ static bool read_output(warm *worker)
     if (!program->tree.stopping && tf_answers_pending(&program->answers))
         take_text(worker);
     if (program->tree.stopping || worker->banner)
-        tf_frame_buffer_free(&program->answers.text);
+        tf_buffer_free(&program->answers.text);
     return true;
 }
 

@@ -10,7 +10,7 @@
 static void drop(tf_request **list, tf_request *item)
 {
     DL_DELETE(*list, item);
-    tf_frame_buffer_free(&item->text);
+    tf_buffer_free(&item->text);
     free(item);
 }
 
@@ -64,9 +64,9 @@ void tf_window_send(tf_window *window, tf_program *program)
     }
     window->outbox->journal.held_task = true;
     for (tf_request *item = window->accepted; item; item = item->next) {
-        item->offset = program->sent_bytes + tf_frame_held(&program->requests);
-        tf_frame_put(&program->requests, item->text.data, tf_frame_held(&item->text));
-        tf_frame_buffer_free(&item->text);
+        item->offset = program->sent_bytes + tf_buffer_held(&program->requests);
+        tf_buffer_put(&program->requests, item->text.data, tf_buffer_held(&item->text));
+        tf_buffer_free(&item->text);
     }
     DL_CONCAT(window->sent, window->accepted);
     window->accepted = NULL;

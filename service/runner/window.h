@@ -11,8 +11,8 @@ typedef struct tf_request {
     struct tf_request *next;
     tf_attempt attempt;
     uint64_t timeout_ms;
-    tf_frame_buffer text; /* until it is journaled and passed on */
-    uint64_t offset;      /* of its first byte in the program's input */
+    tf_buffer text;  /* until it is journaled and passed on */
+    uint64_t offset; /* of its first byte in the program's input */
     tf_span span;
     Tf__Result__Reason stop_reason;
     int64_t stop_at_us;

@@ -36,18 +36,18 @@ static journal journal_of_a_finished_task(void)
 
     journal found = {.path = files_matching(in_home(TF_HOME_JOURNALS "/*"))[0]};
     found.bytes = file_bytes(found.path, &found.size);
-    tf_frame_buffer frames = {0};
+    tf_buffer frames = {0};
     tf_arena arena = {0};
-    tf_frame_put(&frames, found.bytes, found.size);
+    tf_buffer_put(&frames, found.bytes, found.size);
     for (void *next;
          tf_frame_next(&frames, &tf__entry__descriptor, &arena, &next) == TF_FRAME_WHOLE;) {
         const Tf__Entry *entry = next;
         if (entry->n_started)
-            found.started_end = found.size - tf_frame_held(&frames);
+            found.started_end = found.size - tf_buffer_held(&frames);
         if (entry->n_finished)
-            found.finished_end = found.size - tf_frame_held(&frames);
+            found.finished_end = found.size - tf_buffer_held(&frames);
     }
-    tf_frame_buffer_free(&frames);
+    tf_buffer_free(&frames);
     tf_arena_free(&arena);
     assert_in_range(found.started_end, 1, found.finished_end - 1);
     return found;
@@ -140,10 +140,10 @@ TEST(a_journal_from_a_newer_version_is_refused_untouched)
     hello.version = TF_JOURNAL_VERSION + 1;
     Tf__Entry entry = TF__ENTRY__INIT;
     entry.hello = &hello;
-    tf_frame_buffer frames = {0};
+    tf_buffer frames = {0};
     tf_frame_append(&frames, &entry);
     file_write_bytes(in_home(tf_journal_path("00000000000000aa").text), frames.data, frames.end);
-    tf_frame_buffer_free(&frames);
+    tf_buffer_free(&frames);
     assert_refused_untouched("newer");
 }
 

@@ -3,35 +3,35 @@
 #include "runner/answers.h"
 
 /* Adds each answer to `heard`, and returns whether the text ended in a fault. */
-static bool listen_to(const uint8_t *data, size_t size, size_t piece, tf_frame_buffer *heard)
+static bool listen_to(const uint8_t *data, size_t size, size_t piece, tf_buffer *heard)
 {
     tf_answers answers = {0};
     tf_arena arena = {0};
     tf_frame_status status = TF_FRAME_PARTIAL;
     for (size_t at = 0; at < size && status != TF_FRAME_CORRUPT; at += piece) {
-        tf_frame_put(&answers.text, data + at, piece < size - at ? piece : size - at);
+        tf_buffer_put(&answers.text, data + at, piece < size - at ? piece : size - at);
         tf_answer answer;
         while ((status = tf_answers_next(&answers, &arena, &answer)) == TF_FRAME_WHOLE) {
-            tf_frame_put(heard, &answer.exit_code, sizeof answer.exit_code);
-            tf_frame_put(heard, answer.output.data, answer.output.len);
+            tf_buffer_put(heard, &answer.exit_code, sizeof answer.exit_code);
+            tf_buffer_put(heard, answer.output.data, answer.output.len);
         }
         assert((status == TF_FRAME_CORRUPT) == (answer.fault != NULL));
     }
     if (tf_answers_pending(&answers))
         assert(*tf_answers_unasked(&answers, &arena));
-    tf_frame_buffer_free(&answers.text);
+    tf_buffer_free(&answers.text);
     tf_arena_free(&arena);
     return status == TF_FRAME_CORRUPT;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    tf_frame_buffer whole = {0};
-    tf_frame_buffer cut = {0};
+    tf_buffer whole = {0};
+    tf_buffer cut = {0};
     assert(listen_to(data, size, size, &whole) == listen_to(data, size, 1 + size % 5, &cut));
     assert(tf_bytes_equal(tf_bytes_of(whole.data, whole.end), tf_bytes_of(cut.data, cut.end)));
-    tf_frame_buffer_free(&whole);
-    tf_frame_buffer_free(&cut);
+    tf_buffer_free(&whole);
+    tf_buffer_free(&cut);
     return 0;
 }
 

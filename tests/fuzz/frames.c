@@ -15,7 +15,7 @@ static const ProtobufCMessageDescriptor *type_of(uint8_t mode)
 }
 
 /* Returns how many messages arrive, and adds them to `heard`. */
-static size_t receive(uint8_t mode, tf_bytes wire, size_t piece, tf_frame_buffer *heard)
+static size_t receive(uint8_t mode, tf_bytes wire, size_t piece, tf_buffer *heard)
 {
     int ends[2];
     assert(pipe(ends) == 0);
@@ -43,27 +43,27 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (size == 0)
         return 0;
     const uint8_t mode = data[0];
-    tf_frame_buffer wire = {0};
+    tf_buffer wire = {0};
     size_t sound = 0;
     if (mode & LAUNCHED)
-        tf_frame_put(&wire, data + 1, size - 1);
+        tf_buffer_put(&wire, data + 1, size - 1);
     else
         sound = fuzz_wire_up(data + 1, size - 1, type_of(mode), &wire);
-    tf_frame_buffer whole = {0};
-    tf_frame_buffer cut = {0};
+    tf_buffer whole = {0};
+    tf_buffer cut = {0};
     assert(receive(mode, tf_bytes_of(wire.data, wire.end), LARGEST_PIECE, &whole) >= sound);
     receive(mode, tf_bytes_of(wire.data, wire.end), 1U + mode / 4 + wire.end / 32 % 1024, &cut);
     assert(tf_bytes_equal(tf_bytes_of(whole.data, whole.end), tf_bytes_of(cut.data, cut.end)));
-    tf_frame_buffer_free(&wire);
-    tf_frame_buffer_free(&whole);
-    tf_frame_buffer_free(&cut);
+    tf_buffer_free(&wire);
+    tf_buffer_free(&whole);
+    tf_buffer_free(&cut);
     return 0;
 }
 
 static void offer(fuzz_take *take, uint8_t mode, const void *message)
 {
-    tf_frame_buffer input = {0};
-    tf_frame_put(&input, &mode, 1);
+    tf_buffer input = {0};
+    tf_buffer_put(&input, &mode, 1);
     fuzz_add_piece(&input, message);
     fuzz_add_piece(&input, message);
     take(input.data, input.end);
@@ -76,11 +76,11 @@ static void offer(fuzz_take *take, uint8_t mode, const void *message)
     tf_link_send_ahead(sender, message);
     input.data[0] |= LAUNCHED;
     input.end = 1;
-    assert(tf_frame_fill(&input, ends[0]) > 0);
+    assert(tf_buffer_fill(&input, ends[0]) > 0);
     take(input.data, input.end);
     tf_link_close(sender);
     close(ends[0]);
-    tf_frame_buffer_free(&input);
+    tf_buffer_free(&input);
 }
 
 void fuzz_samples(fuzz_take *take)

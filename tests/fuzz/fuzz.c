@@ -7,7 +7,7 @@
 #include "files.h"
 
 size_t fuzz_wire_up(const uint8_t *data, size_t size, const ProtobufCMessageDescriptor *type,
-                    tf_frame_buffer *wire)
+                    tf_buffer *wire)
 {
     tf_arena arena = {0};
     size_t leading_frames = 0;
@@ -20,7 +20,7 @@ size_t fuzz_wire_up(const uint8_t *data, size_t size, const ProtobufCMessageDesc
         if (message)
             tf_frame_append(wire, message);
         else
-            tf_frame_put(wire, data + at, length);
+            tf_buffer_put(wire, data + at, length);
         only_frames &= message != NULL;
         leading_frames += only_frames;
         at += length;
@@ -29,12 +29,12 @@ size_t fuzz_wire_up(const uint8_t *data, size_t size, const ProtobufCMessageDesc
     return leading_frames;
 }
 
-void fuzz_add_piece(tf_frame_buffer *input, const void *message)
+void fuzz_add_piece(tf_buffer *input, const void *message)
 {
     uint8_t piece[1 + UINT8_MAX];
     assert(protobuf_c_message_get_packed_size(message) <= UINT8_MAX);
     piece[0] = (uint8_t)protobuf_c_message_pack(message, piece + 1);
-    tf_frame_put(input, piece, 1U + piece[0]);
+    tf_buffer_put(input, piece, 1U + piece[0]);
 }
 
 /* In memory, where a sync costs nothing. */

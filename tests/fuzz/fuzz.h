@@ -27,8 +27,8 @@ void fuzz_samples(fuzz_take *take);
  * and that many bytes. A piece that is a valid message goes on the wire as a frame, and any other
  * as it is. Returns how many frames come before the first other piece. */
 size_t fuzz_wire_up(const uint8_t *data, size_t size, const ProtobufCMessageDescriptor *type,
-                    tf_frame_buffer *wire);
-void fuzz_add_piece(tf_frame_buffer *input, const void *message);
+                    tf_buffer *wire);
+void fuzz_add_piece(tf_buffer *input, const void *message);
 
 /* Makes a new folder the working directory, and removes it when the process exits. */
 void fuzz_enter_scratch_folder(void);

@@ -25,10 +25,10 @@ static size_t count_facts(const tf_journal_view *view)
     return facts;
 }
 
-static size_t append_and_read(int fd, tf_frame_buffer *bytes)
+static size_t append_and_read(int fd, tf_buffer *bytes)
 {
     tf_journal_view view = {0};
-    assert(tf_frame_flush(bytes, fd) && tf_journal_read(&view, "j") && view.exists);
+    assert(tf_buffer_flush(bytes, fd) && tf_journal_read(&view, "j") && view.exists);
     const size_t facts = count_facts(&view);
     tf_journal_view_free(&view);
     return facts;
@@ -43,13 +43,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         fd = open(tf_journal_path("j").text, O_WRONLY | O_CREAT | O_APPEND, 0600);
     }
     assert(ftruncate(fd, 0) == 0);
-    tf_frame_buffer bytes = {0};
+    tf_buffer bytes = {0};
     fuzz_wire_up(data, size, &tf__entry__descriptor, &bytes);
     const size_t facts = append_and_read(fd, &bytes);
     static const uint8_t zeros[512];
-    tf_frame_put(&bytes, zeros, size % sizeof zeros);
+    tf_buffer_put(&bytes, zeros, size % sizeof zeros);
     assert(append_and_read(fd, &bytes) == facts);
-    tf_frame_buffer_free(&bytes);
+    tf_buffer_free(&bytes);
     return 0;
 }
 
@@ -64,10 +64,10 @@ void fuzz_samples(fuzz_take *take)
         MESSAGE(Entry, entry, ONE(returned, MESSAGE(Returned, returned, .task = 7, .attempt = 1))),
         MESSAGE(Entry, entry, ONE(finished, finished)),
     };
-    tf_frame_buffer input = {0};
+    tf_buffer input = {0};
     for (size_t i = 0; i < TF_COUNT(entries); i++) {
         fuzz_add_piece(&input, entries[i]);
         take(input.data, input.end);
     }
-    tf_frame_buffer_free(&input);
+    tf_buffer_free(&input);
 }

@@ -16,7 +16,7 @@ static const char *read_answers(const char *source, uint32_t most, rng *random)
     const char *seen = "";
     for (size_t left = strlen(source); left > 0 && !answer.fault;) {
         const size_t size = 1 + rng_below(random, left < most ? (uint32_t)left : most);
-        tf_frame_put(&answers.text, source, size);
+        tf_buffer_put(&answers.text, source, size);
         source += size;
         left -= size;
         while (tf_answers_next(&answers, &arena, &answer) == TF_FRAME_WHOLE)
@@ -24,7 +24,7 @@ static const char *read_answers(const char *source, uint32_t most, rng *random)
     }
     seen = text("%s%s", seen, answer.fault ? answer.fault : "");
     tf_arena_free(&arena);
-    tf_frame_buffer_free(&answers.text);
+    tf_buffer_free(&answers.text);
     return seen;
 }
 
@@ -70,12 +70,12 @@ TEST(a_request_is_one_line_of_json_or_nothing)
 {
     static const char expected[] = "{\"arguments\":[\"a \\\"b\\\"\\n\",\"\"],\"requestId\":0}\n";
     const tf_bytes words[] = {tf_bytes_of_text("a \"b\"\n"), {0}, tf_bytes_of_text("\xe9")};
-    tf_frame_buffer buffer = {0};
+    tf_buffer buffer = {0};
     assert_false(tf_request_append(&buffer, words, 3));
     assert_true(tf_request_append(&buffer, words, 2));
-    assert_int_equal(tf_frame_held(&buffer), strlen(expected));
+    assert_int_equal(tf_buffer_held(&buffer), strlen(expected));
     assert_memory_equal(buffer.data, expected, strlen(expected));
-    tf_frame_buffer_free(&buffer);
+    tf_buffer_free(&buffer);
 }
 
 int main(int argc, char **argv)

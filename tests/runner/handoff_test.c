@@ -12,6 +12,7 @@
 #include "handoff/frame.h"
 #include "handoff/host.h"
 #include "handoff/link.h"
+#include "handoff/processes.h"
 #include "runner.pb-c.h"
 
 enum { FRAME_COUNT = 6 };
@@ -36,23 +37,23 @@ static void check_note(const Tf__Note *note, uint64_t number)
 
 static size_t count_whole_frames(const uint8_t *data, size_t size, size_t zeros)
 {
-    tf_frame_buffer buffer = {0};
+    tf_buffer buffer = {0};
     tf_arena arena = {0};
-    tf_frame_put(&buffer, data, size);
-    tf_frame_put(&buffer, repeated('\0', zeros), zeros);
+    tf_buffer_put(&buffer, data, size);
+    tf_buffer_put(&buffer, repeated('\0', zeros), zeros);
     size_t count = 0;
     void *note = NULL;
     while (tf_frame_next(&buffer, &tf__note__descriptor, &arena, &note) == TF_FRAME_WHOLE)
         check_note(note, count++);
     tf_arena_free(&arena);
-    tf_frame_buffer_free(&buffer);
+    tf_buffer_free(&buffer);
     return count;
 }
 
 TEST(a_journal_damaged_at_any_byte_reads_as_the_frames_before_it)
 {
     rng random = rng_seeded(1);
-    tf_frame_buffer journal = {0};
+    tf_buffer journal = {0};
     size_t ends[FRAME_COUNT];
     for (size_t i = 0; i < FRAME_COUNT; i++) {
         const Tf__Note note = note_of(i, i == 0 ? 0 : rng_below(&random, 60));
@@ -70,7 +71,7 @@ TEST(a_journal_damaged_at_any_byte_reads_as_the_frames_before_it)
         journal.data[at] ^= bit;
     }
     assert_int_equal(count_whole_frames(journal.data, journal.end, 4096), FRAME_COUNT);
-    tf_frame_buffer_free(&journal);
+    tf_buffer_free(&journal);
 }
 
 typedef struct end {

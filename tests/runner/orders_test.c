@@ -22,8 +22,8 @@ static struct {
     pid_t pid;
     int orders;
     int reports;
-    tf_frame_buffer unsent;
-    tf_frame_buffer unread;
+    tf_buffer unsent;
+    tf_buffer unread;
     tf_arena arena;
 } runner;
 
@@ -32,8 +32,8 @@ static void release_runner(void *unused)
     (void)unused;
     close(runner.orders);
     close(runner.reports);
-    tf_frame_buffer_free(&runner.unsent);
-    tf_frame_buffer_free(&runner.unread);
+    tf_buffer_free(&runner.unsent);
+    tf_buffer_free(&runner.unread);
     tf_arena_free(&runner.arena);
 }
 
@@ -41,7 +41,7 @@ static const Tf__Report *next_report(void)
 {
     void *report = NULL;
     while (tf_frame_next(&runner.unread, &tf__report__descriptor, &runner.arena, &report))
-        assert_true(tf_frame_fill(&runner.unread, runner.reports) > 0);
+        assert_true(tf_buffer_fill(&runner.unread, runner.reports) > 0);
     return report;
 }
 
@@ -88,7 +88,7 @@ static void queue_stop(uint64_t task, uint64_t grace_ms)
 
 static void send_orders(void)
 {
-    assert_true(tf_frame_flush(&runner.unsent, runner.orders));
+    assert_true(tf_buffer_flush(&runner.unsent, runner.orders));
 }
 
 static const Tf__Report *run_line(uint64_t task, const char *line)
@@ -107,10 +107,10 @@ static void hang_up(void)
 /* The journal as words, such as "hello started:1 finished:1 ". */
 static const char *journal_summary(void)
 {
-    tf_frame_buffer frames = {0};
+    tf_buffer frames = {0};
     size_t size = 0;
     const char *content = file_bytes(JOURNAL, &size);
-    tf_frame_put(&frames, content, size);
+    tf_buffer_put(&frames, content, size);
     const char *summary = "";
     void *message = NULL;
     while (!tf_frame_next(&frames, &tf__entry__descriptor, &runner.arena, &message)) {
@@ -122,8 +122,8 @@ static const char *journal_summary(void)
         else
             summary = text("%s%s ", summary, entry->hello ? "hello" : "detached");
     }
-    summary = text("%s%s", summary, tf_frame_held(&frames) > 0 ? "torn" : "");
-    tf_frame_buffer_free(&frames);
+    summary = text("%s%s", summary, tf_buffer_held(&frames) > 0 ? "torn" : "");
+    tf_buffer_free(&frames);
     return summary;
 }
 

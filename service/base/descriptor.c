@@ -1,4 +1,4 @@
-#include "descriptor.h"
+#include "base/descriptor.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -15,4 +15,15 @@ bool tf_file_publish(int fd)
 {
     const int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
     return copy >= 0 && close(copy) == 0;
+}
+
+bool tf_file_read_text(const char *path, char *text, size_t capacity)
+{
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    const ssize_t size = read(fd, text, capacity - 1);
+    close(fd);
+    text[size > 0 ? size : 0] = '\0';
+    return true;
 }

@@ -1,8 +1,9 @@
 /* Small things to do with file descriptors. */
-#ifndef TF_RUNNER_DESCRIPTOR_H
-#define TF_RUNNER_DESCRIPTOR_H
+#ifndef TF_DESCRIPTOR_H
+#define TF_DESCRIPTOR_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
 enum { TF_READ_END, TF_WRITE_END };
 
@@ -11,5 +12,8 @@ void tf_close(int *fd);
 
 /* Makes what was written to a file visible to other hosts. False, with errno set, on failure. */
 bool tf_file_publish(int fd);
+
+/* One read of a small file, as a string. False, with errno set, if it cannot be opened. */
+bool tf_file_read_text(const char *path, char *text, size_t capacity);
 
 #endif

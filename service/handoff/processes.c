@@ -1,0 +1,164 @@
+#include "handoff/processes.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/descriptor.h"
+#include "base/memory.h"
+
+/* Columns of /proc/PID/stat, numbered as in proc(5). */
+enum { STATE = 3, PARENT = 4, GROUP = 5, SESSION = 6, THREADS = 20, START_TICKS = 22 };
+
+typedef struct process {
+    pid_t pid;
+    pid_t parent;
+    pid_t group;
+    pid_t session;
+    uint64_t start_ticks;
+    bool running;
+    bool stopped;
+    bool chosen;
+} process;
+
+/* In order of pid. */
+typedef TF_ARRAY(process) process_table;
+
+/* False if there may be such a process and it could not be read. */
+static bool add_process(process_table *table, pid_t pid)
+{
+    char path[32];
+    char line[1024];
+    (void)snprintf(path, sizeof path, "/proc/%d/stat", pid);
+    if (!tf_file_read_text(path, line, sizeof line))
+        return errno != EMFILE && errno != ENFILE && errno != ENOMEM;
+    char *cursor = strrchr(line, ')');
+    if (!cursor || strlen(cursor) < sizeof ") S")
+        return true;
+    const char state = cursor[2];
+    cursor += 3;
+    long long columns[START_TICKS + 1];
+    for (int column = STATE + 1; column <= START_TICKS; column++)
+        columns[column] = strtoll(cursor, &cursor, 10);
+    /* A process whose first thread has ended shows as a zombie while the others run. */
+    TF_PUSH(table, (process){.pid = pid,
+                             .parent = (pid_t)columns[PARENT],
+                             .group = (pid_t)columns[GROUP],
+                             .session = (pid_t)columns[SESSION],
+                             .start_ticks = (uint64_t)columns[START_TICKS],
+                             .running = (state != 'Z' && state != 'X') || columns[THREADS] > 1,
+                             .stopped = state == 'T'});
+    return true;
+}
+
+bool tf_process_is_stopped(pid_t pid)
+{
+    process_table table = {0};
+    (void)add_process(&table, pid);
+    const bool stopped = table.count && table.items[0].stopped;
+    free(table.items);
+    return stopped;
+}
+
+static int by_pid(const void *a, const void *b)
+{
+    return ((const process *)a)->pid - ((const process *)b)->pid;
+}
+
+static int by_group(const void *a, const void *b)
+{
+    return ((const process *)a)->group - ((const process *)b)->group;
+}
+
+/* False if some may be missing. */
+static bool list_processes(process_table *table)
+{
+    DIR *proc = opendir("/proc");
+    if (!proc)
+        return false;
+    bool complete = true;
+    for (const struct dirent *entry = readdir(proc); entry; entry = readdir(proc)) {
+        const pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (pid > 0 && !add_process(table, pid))
+            complete = false;
+    }
+    closedir(proc);
+    if (table->items)
+        qsort(table->items, table->count, sizeof(process), by_pid);
+    return complete;
+}
+
+static const process *find_process(const process_table *table, pid_t pid)
+{
+    const process key = {.pid = pid};
+    return table->items ? bsearch(&key, table->items, table->count, sizeof key, by_pid) : NULL;
+}
+
+static void choose_descendants(process_table *table)
+{
+    for (bool grew = true; grew;) {
+        grew = false;
+        for (size_t i = 0; i < table->count; i++) {
+            process *child = &table->items[i];
+            const process *parent = child->chosen ? NULL : find_process(table, child->parent);
+            if (parent && parent->chosen)
+                grew = child->chosen = true;
+        }
+    }
+}
+
+/* Signals the chosen and their descendants, and spoils the table. It goes by process group, which
+ * also reaches a child forked since the listing. Returns how many were running. */
+static size_t signal_families(process_table *table, int signal)
+{
+    choose_descendants(table);
+    if (table->items)
+        qsort(table->items, table->count, sizeof(process), by_group);
+    const pid_t own_group = getpgrp();
+    pid_t last_group = 0;
+    size_t running = 0;
+    for (size_t i = 0; i < table->count; i++) {
+        const process *member = &table->items[i];
+        if (!member->chosen || !member->running)
+            continue;
+        running++;
+        if (member->group == own_group || member->group <= 1)
+            (void)kill(member->pid, signal);
+        else if (member->group != last_group)
+            (void)killpg(member->group, signal);
+        last_group = member->group;
+    }
+    return running;
+}
+
+bool tf_session_kill(pid_t leader, uint64_t at_boottime_ns)
+{
+    if (leader <= 1)
+        return true;
+    process_table table = {0};
+    const bool complete = list_processes(&table);
+    const uint64_t tick_ns = UINT64_C(1000000000) / (uint64_t)sysconf(_SC_CLK_TCK);
+    const process *holder = find_process(&table, leader);
+    const bool reused = holder && holder->start_ticks > at_boottime_ns / tick_ns + 1;
+    for (size_t i = 0; i < table.count; i++)
+        table.items[i].chosen = !reused && table.items[i].session == leader;
+    const size_t running = signal_families(&table, SIGKILL);
+    free(table.items);
+    return complete && running == 0;
+}
+
+size_t tf_descendants_signal(int signal)
+{
+    process_table table = {0};
+    (void)list_processes(&table);
+    const pid_t self = getpid();
+    for (size_t i = 0; i < table.count; i++)
+        table.items[i].chosen = table.items[i].parent == self;
+    const size_t running = signal_families(&table, signal);
+    free(table.items);
+    return running;
+}

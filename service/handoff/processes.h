@@ -1,0 +1,21 @@
+/* Other processes, as /proc shows them. Any thread may call. */
+#ifndef TF_PROCESSES_H
+#define TF_PROCESSES_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* Whether job control has stopped it. Ask before sending CONT: that also discards the STOP which a
+ * tracer, such as a debugger or a leak check, is waiting for. */
+bool tf_process_is_stopped(pid_t pid);
+
+/* Sends KILL to every process of the session that `leader` began at about `at_boottime_ns`, and to
+ * their descendants, unless that pid now belongs to a later process. True once none is left
+ * running; otherwise call again. */
+bool tf_session_kill(pid_t leader, uint64_t at_boottime_ns);
+
+/* Sends a signal, once, to every descendant of this process. Returns how many were running. */
+size_t tf_descendants_signal(int signal);
+
+#endif
