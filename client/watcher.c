@@ -164,6 +164,9 @@ static void *watcher_main(void *argument)
         const int64_t redial_us = client->events.pipe ? TF_NEVER : self.redial_us;
         if (tf_watcher_hears(client))
             self.pause_us = 0;
+        /* An event has answered the new wait, and an older one must not lift a later hold. */
+        if (!client->board.doubtful)
+            watcher->engage = false;
         if (watcher->farewell != TF__EVENT__FAREWELL__NONE)
             take_farewell(&self);
         else if (!client->board.wanted_count && !watcher->doorbells)
