@@ -14,7 +14,23 @@
 #include "clock.h"
 #include "home.h"
 
-enum { INSIST_MS = 1500, RETRY_US = 10 * 1000 };
+enum { INSIST_MS = 1500, LONGEST_LEAVING_MS = 30 * 1000, RETRY_US = 10 * 1000 };
+
+/* Written over the "pid" with which the file begins. */
+static const char leaving[] = "was";
+
+void tf_home_lock_announce_leaving(int fd)
+{
+    (void)!pwrite(fd, leaving, sizeof leaving - 1, 0);
+}
+
+static bool worth_insisting(int fd, int64_t since_us)
+{
+    const int64_t waited_ms = (tf_monotonic_us() - since_us) / 1000;
+    char word[sizeof leaving] = "";
+    (void)!pread(fd, word, sizeof word - 1, 0);
+    return waited_ms < (strcmp(word, leaving) == 0 ? LONGEST_LEAVING_MS : INSIST_MS);
+}
 
 static void log_holder(int fd)
 {
@@ -31,12 +47,12 @@ tf_lock_outcome tf_home_lock_take(const tf_host *host, tf_lock_claim claim, int 
 {
     if (*fd < 0)
         *fd = open(TF_HOME_LOCK, O_RDWR | O_CREAT, 0600);
-    const int64_t deadline_us = tf_deadline_us(claim ? INSIST_MS : 0);
+    const int64_t since_us = tf_monotonic_us();
     int result = *fd < 0 ? -1 : fcntl(*fd, F_SETFD, FD_CLOEXEC);
     while (result == 0 && flock(*fd, LOCK_EX | LOCK_NB) != 0) {
         if (errno != EWOULDBLOCK) {
             result = -1;
-        } else if (tf_monotonic_us() < deadline_us) {
+        } else if (claim && worth_insisting(*fd, since_us)) {
             futimens(*fd, (struct timespec[]){{.tv_sec = claim}, {.tv_sec = claim}});
             usleep(RETRY_US);
         } else {

@@ -20,6 +20,9 @@ typedef enum tf_lock_claim {
  * not. *fd is the lock, or -1 on entry unless it was inherited. */
 tf_lock_outcome tf_home_lock_take(const tf_host *host, tf_lock_claim claim, int *fd);
 
+/* Has a server with a claim wait for this one to go. */
+void tf_home_lock_announce_leaving(int fd);
+
 /* A descriptor that is readable when the lock file was touched or deleted; or -1. */
 int tf_home_lock_watch(void);
 

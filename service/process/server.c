@@ -168,6 +168,7 @@ static tf_phase supervise(server *self, bool started)
     tf_phase ending = TF_SERVING;
     while (!(ending = tf_ledger_ending(self->ledger)))
         wait_for_news(self, leave_if_unused(self));
+    tf_home_lock_announce_leaving(self->setup->lock_fd);
     tf_pool_close(self->pool, tf_phase_hands_over(ending));
     tf_ledger_flush(self->ledger);
     let_clients_go(self, tf_phase_hands_over(ending));

@@ -344,6 +344,16 @@ TEST(a_program_that_is_slow_to_fail_does_not_keep_a_drain_going)
     assert_int_equal(task_now(id)->result.state, TF_QUEUED);
 }
 
+TEST(a_new_server_waits_for_one_that_its_program_keeps_from_leaving)
+{
+    SET_QUEUE(.workers = 1, .program = ARGV("sh", "-c", SCRIPTED_WORKER "; sleep 2.5"));
+    assert_succeeds(request("answer"));
+    job *shutdown = job_sh("tf-cli shutdown");
+    WAIT_UNTIL(file_exists("clean-ends"));
+    server_start("");
+    assert_exit(job_wait(shutdown), 0);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -374,6 +384,7 @@ int main(int argc, char **argv)
         CASE(a_drain_ends_an_idle_program_whose_resource_a_task_waits_for),
         CASE(a_program_keeps_its_resource_across_a_restart_until_it_has_gone),
         CASE(a_program_that_is_slow_to_fail_does_not_keep_a_drain_going),
+        CASE(a_new_server_waits_for_one_that_its_program_keeps_from_leaving),
     };
     return RUN_TESTS(tests, argc, argv);
 }

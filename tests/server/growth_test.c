@@ -3,6 +3,7 @@
 #include "wire.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 /* What the store's page caches may still fill up by. */
@@ -61,9 +62,10 @@ static size_t context_switches(pid_t pid)
 {
     size_t total = 0;
     for (char **path = files_matching(text("/proc/%d/task/*", pid)); *path; path++) {
-        const pid_t thread = (pid_t)strtol(basename(*path), NULL, 10);
-        total += process_figure(thread, "voluntary_ctxt_switches") +
-                 process_figure(thread, "nonvoluntary_ctxt_switches");
+        static const char label[] = "voluntary_ctxt_switches:";            /* the "non" ones too */
+        const char *status = file_text_or_empty(text("%s/status", *path)); /* it may have ended */
+        while ((status = strstr(status, label)))
+            total += strtoul(status += sizeof label - 1, NULL, 10);
     }
     return total;
 }
