@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-void tf_close(int *fd)
+void tf_descriptor_close(int *fd)
 {
     if (*fd >= 0)
         close(*fd);

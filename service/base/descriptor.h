@@ -8,7 +8,7 @@
 enum { TF_READ_END, TF_WRITE_END };
 
 /* Closes a descriptor, unless it is -1, and sets it to that. */
-void tf_close(int *fd);
+void tf_descriptor_close(int *fd);
 
 /* Makes what was written to a file visible to other hosts. False, with errno set, on failure. */
 bool tf_file_publish(int fd);

@@ -99,13 +99,13 @@ char *tf_launch_start(tf_launch *launch, const tf_pool_options *options,
     const int error = stderr_fd < 0 || pipe2(orders, O_CLOEXEC) || pipe2(reports, O_CLOEXEC)
                           ? errno
                           : spawn(&what, (int[]){orders[0], reports[1], stderr_fd}, &pid);
-    tf_close(&orders[0]);
-    tf_close(&reports[1]);
+    tf_descriptor_close(&orders[0]);
+    tf_descriptor_close(&reports[1]);
     char *cause = NULL;
     if (error) {
-        tf_close(&orders[1]);
-        tf_close(&reports[0]);
-        tf_close(&stderr_fd);
+        tf_descriptor_close(&orders[1]);
+        tf_descriptor_close(&reports[0]);
+        tf_descriptor_close(&stderr_fd);
         cause = tf_queue_is_launched(config)
                     ? tf_format("cannot start the launcher in %s: %s", what.cwd, strerror(error))
                     : tf_format("cannot start %s: %s", what.argv[0], strerror(error));
@@ -145,7 +145,7 @@ static bool exits_within(pid_t pid, uint32_t ms)
 {
     struct pollfd exit = {.fd = pidfd_open(pid, 0), .events = POLLIN};
     const bool exited = poll(&exit, 1, (int)ms) > 0;
-    tf_close(&exit.fd);
+    tf_descriptor_close(&exit.fd);
     return exited;
 }
 

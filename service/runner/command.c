@@ -50,15 +50,15 @@ typedef struct command {
 
 static void close_ends(command *task, int end)
 {
-    tf_close(&task->pipes[TF_OUT][end]);
-    tf_close(&task->pipes[TF_ERR][end]);
+    tf_descriptor_close(&task->pipes[TF_OUT][end]);
+    tf_descriptor_close(&task->pipes[TF_ERR][end]);
 }
 
 static void become_idle(command *task)
 {
     close_ends(task, TF_WRITE_END);
     close_ends(task, TF_READ_END);
-    tf_close(&task->child.fds[STDIN_FILENO]);
+    tf_descriptor_close(&task->child.fds[STDIN_FILENO]);
     tf_arena_reset(&task->arena);
     task->phase = IDLE;
     if (task->last)
@@ -339,7 +339,7 @@ static void advance(tf_executor *self, const tf_wakeup *wakeup)
         int *fd = &task->pipes[which][TF_READ_END];
         const short events = wakeup->fds[which].revents;
         if (events && (!(events & POLLIN) || !tf_stream_pull(&task->output.streams[which], *fd)))
-            tf_close(fd);
+            tf_descriptor_close(fd);
     }
     if (wakeup->child_ended)
         reap(task);

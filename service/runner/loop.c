@@ -63,7 +63,7 @@ static void forget_peak_memory(void)
     (void)malloc_trim(0);
     int fd = open("/proc/self/clear_refs", O_WRONLY | O_CLOEXEC);
     (void)TEMP_FAILURE_RETRY(write(fd, "5", 1));
-    tf_close(&fd);
+    tf_descriptor_close(&fd);
 }
 
 static void take_orders(runner *self)
@@ -103,7 +103,7 @@ static bool server_has_hung_up(const runner *self)
         return true;
     int fd = open_stops_file(self);
     const bool written = lseek(fd, 0, SEEK_END) > 0;
-    tf_close(&fd);
+    tf_descriptor_close(&fd);
     return written;
 }
 
@@ -114,7 +114,7 @@ static void read_stops_file(runner *self)
     tf_buffer stops = {0};
     while (fd >= 0 && tf_buffer_fill(&stops, fd) > 0)
         continue;
-    tf_close(&fd);
+    tf_descriptor_close(&fd);
     void *order = NULL;
     while (tf_frame_next(&stops, &tf__order__descriptor, &self->scratch, &order) == TF_FRAME_WHOLE)
         obey_stops(self, order);

@@ -151,7 +151,7 @@ static bool sync_file(const tf_stream *stream)
 {
     int folder = open(TF_HOME_OUTPUT, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     const bool synced = folder >= 0 && fdatasync(stream->file) == 0 && fsync(folder) == 0;
-    tf_close(&folder);
+    tf_descriptor_close(&folder);
     return synced;
 }
 
@@ -167,7 +167,7 @@ static ProtobufCBinaryData end_stream(tf_stream *stream, tf_arena *arena)
         if (stream->file >= 0)
             (void)unlink(path_of(stream).text);
     }
-    tf_close(&stream->file);
+    tf_descriptor_close(&stream->file);
     stream->due_us = TF_NEVER;
     return small;
 }

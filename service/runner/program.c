@@ -69,8 +69,8 @@ bool tf_program_start(tf_program *program, const Tf__Warm *warm, const tf_settin
                           .fds = {-1, -1, -1}};
         why = launch_program(program, &child, &outbox->arena);
         program->gauge = child.fds[STDIN_FILENO];
-        tf_close(&child.fds[STDOUT_FILENO]);
-        tf_close(&child.fds[STDERR_FILENO]);
+        tf_descriptor_close(&child.fds[STDOUT_FILENO]);
+        tf_descriptor_close(&child.fds[STDERR_FILENO]);
     }
     if (why)
         tf_outbox_problem(outbox, "the worker cannot start: %s", why);
@@ -86,7 +86,7 @@ void tf_program_feed(tf_program *program)
     const bool flushed = tf_buffer_flush(&program->requests, *input);
     program->sent_bytes += before - tf_buffer_held(&program->requests);
     if (flushed && program->last_request_queued)
-        tf_close(input);
+        tf_descriptor_close(input);
 }
 
 uint64_t tf_program_read_bytes(const tf_program *program)
@@ -109,7 +109,7 @@ static bool read_into(tf_buffer *buffer, int *fd)
 {
     const ssize_t size = *fd < 0 ? 0 : tf_buffer_fill(buffer, *fd);
     if (size == 0)
-        tf_close(fd);
+        tf_descriptor_close(fd);
     return size > 0;
 }
 
@@ -144,8 +144,8 @@ const char *tf_program_describe_exit(const tf_program *program, tf_arena *arena)
 void tf_program_free(tf_program *program)
 {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        tf_close(&program->fds[fd]);
-    tf_close(&program->gauge);
+        tf_descriptor_close(&program->fds[fd]);
+    tf_descriptor_close(&program->gauge);
     tf_buffer_free(&program->requests);
     tf_buffer_free(&program->answers.text);
     tf_buffer_free(&program->errors);

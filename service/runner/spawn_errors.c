@@ -46,7 +46,7 @@ static char *interpreter_of(const char *path, tf_arena *arena)
     char *line = tf_arena_array(arena, LINE_BYTES + 1, 1);
     int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     const bool script = fd >= 0 && read(fd, line, LINE_BYTES) > 2 && strncmp(line, "#!", 2) == 0;
-    tf_close(&fd);
+    tf_descriptor_close(&fd);
     if (!script)
         return NULL;
     char *name = line + 2 + strspn(line + 2, " \t");
