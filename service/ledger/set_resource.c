@@ -56,7 +56,7 @@ void tf_ledger_set_resource(tf_ledger *ledger, tf_call *call)
 static void withdraw(tf_ledger *ledger, void *resource)
 {
     tf_pool_enter(ledger->pool);
-    tf_resource_remove(resource);
+    tf_resource_withdraw(resource);
     tf_pool_leave(ledger->pool);
 }
 

@@ -119,10 +119,10 @@ void tf_held_collect_stops(tf_worker *worker, Tf__Order *order, tf_arena *arena)
 void tf_held_repeat_stops(tf_worker *worker);
 
 /* serve.c, without the lock. Pumping waits for the runner, the doorbell or the deadline, and is
- * false once the link has ended. Serving feeds the runner until it or the worker is to go, and
+ * false once the link has ended. Feeding goes on until it or the worker is to go, and
  * says whether the runner went unasked. */
 bool tf_worker_pump(tf_worker *worker, int64_t deadline_us);
-bool tf_worker_serve(tf_worker *worker);
+bool tf_worker_feed(tf_worker *worker);
 
 /* follow.c, without the lock. Settles the tasks that are held from the journal. False if it left
  * them to a later server. */

@@ -43,7 +43,7 @@ void tf_resource_define(tf_pool *pool, const Tf__Resource *definition)
     tf_policy_restock(&pool->policy, &resource->stock, definition->amount);
 }
 
-void tf_resource_remove(tf_resource *resource)
+void tf_resource_withdraw(tf_resource *resource)
 {
     resource->removed = true;
 }

@@ -21,7 +21,7 @@ typedef struct tf_resource {
 tf_resource *tf_resources_first(const tf_pool *pool);
 tf_resource *tf_resource_find(const tf_pool *pool, const char *name);
 void tf_resource_define(tf_pool *pool, const Tf__Resource *definition);
-void tf_resource_remove(tf_resource *resource);
+void tf_resource_withdraw(tf_resource *resource);
 void tf_resources_free(tf_pool *pool);
 bool tf_resource_has(const tf_resource *resource, uint64_t amount);
 

@@ -255,7 +255,7 @@ static bool runner_is_attached(session *self)
     return attached;
 }
 
-bool tf_worker_serve(tf_worker *worker)
+bool tf_worker_feed(tf_worker *worker)
 {
     session self = {
         .worker = worker,

@@ -239,7 +239,7 @@ static void *worker_main(void *argument)
     bool unasked = false;
     if (!worker->adopted && (!claims_resources(worker) || claim_resources(worker)) &&
         start_runner(worker))
-        unasked = tf_worker_serve(worker);
+        unasked = tf_worker_feed(worker);
     if (!worker->adopted) {
         tf_pool_enter(pool);
         tf_worker_set_phase(worker, TF_WORKER_LEAVING);
