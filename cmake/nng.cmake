@@ -66,6 +66,12 @@ mend_nng(supplemental/tls/mbedtls/tls.c "auth_mode);\n\n\t// Default: we" [[auth
 	mbedtls_ssl_conf_curves(&cfg->cfg_ctx, curves);
 #endif
 	// Default: we]])
+# Every process would seed a generator that Mbed TLS 2 uses only if it is built for that.
+mend_nng(supplemental/tls/mbedtls/tls.c "#ifdef MBEDTLS_PSA_CRYPTO_C\n\t"
+         "#if defined(MBEDTLS_USE_PSA_CRYPTO) || MBEDTLS_VERSION_MAJOR > 2\n\t")
+# epoll reports a hang-up on a socket that is yet to connect. The poller would spin on that, often
+# for a whole time slice, on the CPU of the thread that is about to connect.
+mend_nng(platform/posix/posix_pollq_epoll.c "ev.events   = 0;" "ev.events   = EPOLLONESHOT;")
 # After any peer's failed handshake, a listener lets no one in for 100 ms. Pause only for a lack of
 # memory or descriptors, and for errors that cannot come from a peer.
 mend_nng(core/listener.c "\tcase NNG_EPEERAUTH: "
