@@ -115,6 +115,15 @@ tf_status tf_channel_open(tf_channel *channel)
     return error ? tf_fail_nng("cannot open a socket", error) : TF_OK;
 }
 
+void tf_channel_try_directly(tf_channel *channel, int64_t deadline_us)
+{
+    tf_endpoint *endpoint = &channel->client->endpoint;
+    tf_absence absence;
+    if (endpoint->home && deadline_us > tf_deadline_us(LONGEST_HANDSHAKE_MS))
+        (void)tf_endpoint_dial(endpoint, channel->port, channel->socket, &channel->dialer,
+                               &absence);
+}
+
 static void outwait_dial(tf_channel *channel, int64_t deadline_us)
 {
     tf_client *client = channel->client;

@@ -42,6 +42,10 @@ typedef struct tf_channel {
 
 tf_status tf_channel_open(tf_channel *channel);
 
+/* Without the lock, before the client is shared. If the server is local and there is time for nng's
+ * own limit, tries once on this thread, which spares a short program starting one. */
+void tf_channel_try_directly(tf_channel *channel, int64_t deadline_us);
+
 /* Without the lock, once the client is marked as closed. */
 void tf_channel_close(tf_channel *channel);
 

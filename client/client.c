@@ -72,11 +72,12 @@ static tf_client *new_client(const tf_client_options *options)
 static tf_status connect_first(tf_client *client)
 {
     const bool may_start = client->endpoint.home && !client->no_start;
+    const int64_t deadline_us = tf_deadline_us(client->call_timeout_ms);
+    tf_channel_try_directly(&client->calls, deadline_us);
     tf_absence absence;
     tf_client_lock(client);
-    const tf_status status =
-        tf_channel_reach(&client->calls, may_start ? TF_REACH_FIRST : TF_REACH_RUNNING,
-                         tf_deadline_us(client->call_timeout_ms), &absence);
+    const tf_status status = tf_channel_reach(
+        &client->calls, may_start ? TF_REACH_FIRST : TF_REACH_RUNNING, deadline_us, &absence);
     tf_client_unlock(client);
     return status;
 }

@@ -27,7 +27,6 @@ static struct {
     _Atomic int64_t signalled_at_ms;
     atomic_bool by_keyboard;
     bool in_background; /* the shell ignores INT for a background job, which Ctrl-C must spare */
-    sem_t named;        /* posted once `created` and `owns` are set */
     tf_ref created;
     bool owns;
     sem_t cancelled;
@@ -108,7 +107,6 @@ static void *guard_main(void *unused)
 {
     (void)unused;
     await_cause();
-    await(&guard.named);
     guard.exit_code = CLI_EXIT_SIGNAL + guard.cause;
     if (!guard.owns)
         end_process();
@@ -124,27 +122,28 @@ static void *guard_main(void *unused)
     end_process();
 }
 
-static void start_thread(void)
+static void require(int error)
 {
-    guard.tripped_fd = eventfd(0, EFD_CLOEXEC);
-    sem_init(&guard.named, 0, 0);
-    sem_init(&guard.cancelled, 0, 0);
-    pthread_t thread = 0;
-    int error = guard.tripped_fd < 0 ? errno : pthread_create(&thread, NULL, guard_main, NULL);
     if (error)
         cli_quit(cli_error("cannot watch for signals: %s", strerror(error)));
-    pthread_detach(thread);
+}
+
+static void prepare(void)
+{
+    sem_init(&guard.cancelled, 0, 0);
+    guard.tripped_fd = eventfd(0, EFD_CLOEXEC);
+    require(guard.tripped_fd < 0 ? errno : 0);
 }
 
 void cli_guard_watch(void)
 {
-    start_thread();
+    prepare();
     cli_guard_own(NULL);
 }
 
 void cli_guard_start(void)
 {
-    start_thread();
+    prepare();
     struct sigaction action;
     sigaction(SIGINT, NULL, &action);
     guard.in_background = action.sa_handler == SIG_IGN;
@@ -159,7 +158,9 @@ void cli_guard_own(const tf_ref *created)
     guard.owns = created != NULL;
     if (created)
         guard.created = *created;
-    sem_post(&guard.named);
+    pthread_t thread = 0;
+    require(pthread_create(&thread, NULL, guard_main, NULL));
+    pthread_detach(thread);
 }
 
 bool cli_guard_tripped(void)
