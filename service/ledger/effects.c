@@ -28,7 +28,7 @@ void tf_effects_write(tf_ledger *ledger)
             tf_store_set_tally(ledger->store, (*queue)->name, &(*queue)->counts.tally);
     const tf_tally *total = &ledger->facts.counts.tally;
     if (memcmp(total, &transaction->before.counts.tally, sizeof *total) != 0)
-        tf_store_set_total(ledger->store, total);
+        tf_store_set_tally(ledger->store, NULL, total);
     tf_batches_write(ledger);
 }
 

@@ -41,35 +41,16 @@ void tf_store_queue_names(tf_store *store, tf_queue_kind kind, tf_arena *arena, 
         TF_PUSH(names, (const char *)tf_sql_copy(rows, 0, arena).data);
 }
 
-tf_tally tf_store_total_tally(tf_store *store)
+tf_tally tf_store_get_total(tf_store *store)
 {
     sqlite3_stmt *rows = tf_sql_query(
-        store, "SELECT sum(succeeded), sum(failed), sum(cancelled), sum(unsuccessful) FROM queue",
+        store, "SELECT succeeded, failed, cancelled, unsuccessful FROM queue WHERE name IS NULL",
         SQL_NO_ARGS);
     if (!tf_sql_next(store, rows))
         return (tf_tally){0};
     const tf_tally total = read_tally(rows);
     tf_sql_done(rows);
     return total;
-}
-
-tf_tally tf_store_get_total(tf_store *store)
-{
-    if (!tf_sql_number(store, "SELECT 1 FROM meta WHERE name = ?",
-                       SQL_ARGS(SQL_TEXT(TF_META_SUCCEEDED))))
-        return tf_store_total_tally(store);
-    return (tf_tally){.succeeded = tf_store_get_number(store, TF_META_SUCCEEDED),
-                      .failed = tf_store_get_number(store, TF_META_FAILED),
-                      .cancelled = tf_store_get_number(store, TF_META_CANCELLED),
-                      .unsuccessful = tf_store_get_number(store, TF_META_UNSUCCESSFUL)};
-}
-
-void tf_store_set_total(tf_store *store, const tf_tally *total)
-{
-    tf_store_set_number(store, TF_META_SUCCEEDED, total->succeeded);
-    tf_store_set_number(store, TF_META_FAILED, total->failed);
-    tf_store_set_number(store, TF_META_CANCELLED, total->cancelled);
-    tf_store_set_number(store, TF_META_UNSUCCESSFUL, total->unsuccessful);
 }
 
 void tf_store_set_queue(tf_store *store, tf_queue_kind kind, const tf_queue_config *config,
@@ -93,7 +74,7 @@ void tf_store_set_tally(tf_store *store, const char *name, const tf_tally *tally
 {
     tf_sql_write(store,
                  "UPDATE queue SET succeeded = ?, failed = ?, cancelled = ?, unsuccessful = ?"
-                 " WHERE name = ?",
+                 " WHERE name IS nullif(?, '')",
                  SQL_ARGS(SQL_INT(tally->succeeded), SQL_INT(tally->failed),
                           SQL_INT(tally->cancelled), SQL_INT(tally->unsuccessful), SQL_TEXT(name)));
 }

@@ -32,16 +32,14 @@ bool tf_store_has_queue(tf_store *store, const char *name);
 typedef TF_ARRAY(const char *) tf_name_list;
 void tf_store_queue_names(tf_store *store, tf_queue_kind kind, tf_arena *arena,
                           tf_name_list *names);
-tf_tally tf_store_total_tally(tf_store *store);
 
 /* Keeps the tally of a queue that was there before. */
 void tf_store_set_queue(tf_store *store, tf_queue_kind kind, const tf_queue_config *config,
                         tf_arena *arena);
 void tf_store_pause_queues(tf_store *store, const char *prefix, bool paused);
-/* The sum over all queues, kept apart so that start-up need not read a row for each `map -j`.
- * Until it has been set, the rows are summed. */
+/* The sum over all queues is kept as the tally of a NULL name, so that start-up need not read a row
+ * for each `map -j`. */
 tf_tally tf_store_get_total(tf_store *store);
-void tf_store_set_total(tf_store *store, const tf_tally *total);
 void tf_store_set_tally(tf_store *store, const char *name, const tf_tally *tally);
 /* Does nothing while a task names it. */
 bool tf_store_delete_queue(tf_store *store, const char *name);

@@ -62,11 +62,6 @@ void tf_store_release_memory(tf_store *store);
 /* The highest of each that was ever used, as of the last prune. */
 #define TF_META_LAST_TASK "last_task"
 #define TF_META_LAST_SEQ "last_seq"
-/* The tallies of all queues together. */
-#define TF_META_SUCCEEDED "succeeded"
-#define TF_META_FAILED "failed"
-#define TF_META_CANCELLED "cancelled"
-#define TF_META_UNSUCCESSFUL "unsuccessful"
 
 uint64_t tf_store_get_number(tf_store *store, const char *name);
 void tf_store_set_number(tf_store *store, const char *name, uint64_t value);

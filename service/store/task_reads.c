@@ -6,6 +6,8 @@
     " earlier_attempts, grace_ms, retry_of, superseded_by, seq, note, result, depth, of_holder, "  \
     "parent"
 
+#define SPEC ", coalesce(spec, (SELECT packed FROM large_spec WHERE task = id))"
+
 static void read_row(tf_store *store, sqlite3_stmt *rows, tf_row_detail detail, tf_arena *arena,
                      tf_task_row *row)
 {
@@ -53,7 +55,7 @@ bool tf_store_find_task(tf_store *store, uint64_t id, tf_row_detail detail, tf_a
 {
     static const char *const queries[] = {
         [TF_ROW_BRIEF] = COLUMNS " FROM task WHERE id = ?",
-        [TF_ROW_SPEC] = COLUMNS ", spec FROM task WHERE id = ?",
+        [TF_ROW_SPEC] = COLUMNS SPEC " FROM task WHERE id = ?",
         [TF_ROW_OUTPUT] = COLUMNS ", stdout, stderr FROM task WHERE id = ?",
     };
     sqlite3_stmt *rows = tf_sql_query(store, queries[detail], SQL_ARGS(SQL_INT(id)));
@@ -110,10 +112,11 @@ void tf_store_each_live_task(tf_store *store, void (*visit)(const tf_task_row *r
                              void *user)
 {
     tf_arena arena = {0};
-    sqlite3_stmt *rows = tf_sql_query(store,
-                                      COLUMNS ", spec FROM task WHERE state = 1 UNION ALL " COLUMNS
-                                              ", spec FROM task WHERE state = 2 ORDER BY id",
-                                      SQL_NO_ARGS);
+    sqlite3_stmt *rows =
+        tf_sql_query(store,
+                     COLUMNS SPEC " FROM task WHERE state = 1 UNION ALL " COLUMNS SPEC
+                                  " FROM task WHERE state = 2 ORDER BY id",
+                     SQL_NO_ARGS);
     while (tf_sql_next(store, rows)) {
         tf_task_row row;
         read_row(store, rows, TF_ROW_SPEC, &arena, &row);

@@ -4,18 +4,25 @@
 /* OR FAIL spares SQLite the statement journal that it would keep to undo a half-done row: here any
  * error undoes the whole transaction. */
 
+/* Each change of state writes the whole row again, so a spec beyond this is kept apart. */
+enum { LARGEST_INLINE_SPEC_BYTES = 1024 };
+
 void tf_store_add_task(tf_store *store, const tf_task_row *row)
 {
+    const bool large = row->packed_spec.len > LARGEST_INLINE_SPEC_BYTES;
+    if (large)
+        tf_sql_write(store, "INSERT OR FAIL INTO large_spec VALUES(?, ?)",
+                     SQL_ARGS(SQL_INT(row->id), SQL_BLOB(row->packed_spec)));
     tf_sql_write(store,
                  "INSERT OR FAIL INTO task(id, state, queue, batch, record, context, priority,"
                  " submitted_at, not_before, retry_of, depth, of_holder, parent, spec)"
-                 " VALUES(?, 1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                 " VALUES(?, 1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, x''))",
                  SQL_ARGS(SQL_INT(row->id), SQL_TEXT(row->queue), SQL_INT(row->batch),
                           SQL_INT(row->record), SQL_INT(row->context), SQL_INT(row->priority),
                           SQL_INT(row->submitted_at_us), SQL_INT(row->not_before_us),
                           SQL_INT(row->retry_of), SQL_INT(row->lineage.depth),
                           SQL_INT(row->lineage.of_holder), SQL_INT(row->parent),
-                          SQL_BLOB(row->packed_spec)));
+                          SQL_BLOB(large ? tf_bytes_of(NULL, 0) : row->packed_spec)));
 }
 
 void tf_store_start_task(tf_store *store, uint64_t id, tf_bytes result)
@@ -78,6 +85,7 @@ void tf_store_supersede(tf_store *store, uint64_t id, uint64_t successor)
 void tf_store_delete_task(tf_store *store, const tf_task_row *row)
 {
     tf_sql_write(store, "DELETE FROM task WHERE id = ?", SQL_ARGS(SQL_INT(row->id)));
+    tf_sql_write(store, "DELETE FROM large_spec WHERE task = ?", SQL_ARGS(SQL_INT(row->id)));
     if (row->earlier_attempts)
         tf_sql_write(store, "DELETE FROM attempt WHERE task = ?", SQL_ARGS(SQL_INT(row->id)));
     if (row->state != TF_TASK_SUCCEEDED)
