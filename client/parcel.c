@@ -4,6 +4,7 @@
 
 #include <unistd.h>
 
+#include "env_share.h"
 #include "rpc.h"
 
 enum { MOST_TASKS = 4096, MOST_TASK_BYTES = 1024 * 1024, ENVELOPE_BYTES = 256 };
@@ -121,6 +122,16 @@ static void keep_setting(tf_parcel *parcel, tf_parcel_setting setting)
     parcel->more_contexts++;
 }
 
+/* Moves what is new in the context's environment to the task. */
+static void share_environment(tf_parcel *parcel, Tf__Context *context, Tf__TaskSpec *task)
+{
+    const tf_bytes earlier = parcel->setting.context->env;
+    const tf_env_split split = tf_env_split_against(context->env, earlier, &parcel->scratch);
+    task->own_env = split.own;
+    task->own_env_offset = (uint32_t)split.offset;
+    context->env = split.shared;
+}
+
 static tf_status add_task(tf_parcel *parcel, tf_parcel_setting setting, const tf_task_spec *spec,
                           tf_spec_place place, tf_future **future, bool *added)
 {
@@ -132,6 +143,8 @@ static tf_status add_task(tf_parcel *parcel, tf_parcel_setting setting, const tf
     tf_status status = tf_spec_to_wire(&parcel->scratch, spec, place, &wire);
     if (status != TF_OK)
         return status;
+    if (setting.context != parcel->setting.context)
+        share_environment(parcel, setting.context, &wire);
     const bool changed = !same_setting(setting, parcel->setting);
     wire.context = parcel->more_contexts + changed;
     Tf__SubmitRequest part = TF__SUBMIT_REQUEST__INIT;

@@ -388,7 +388,8 @@ tf_status tf_wait_all(tf_client *client, const char *queue, int64_t timeout_ms,
                       uint64_t *unsuccessful);
 /* Until no task runs or can start. */
 tf_status tf_wait_idle(tf_client *client, const char *queue, int64_t timeout_ms);
-/* Until the queue would accept a task. */
+/* Until the queue would accept a task: for a capacity of 0, the one that it last refused to this
+ * client. */
 tf_status tf_wait_room(tf_client *client, const char *queue, int64_t timeout_ms);
 /* Until the key has been submitted. */
 tf_status tf_wait_key(tf_client *client, const char *key, int64_t timeout_ms);

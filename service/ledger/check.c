@@ -135,6 +135,12 @@ static void clamp(Tf__Limit *limit, uint64_t most, tf_bytes *note, tf_arena *are
         limit_name(limit->resource), most));
 }
 
+static bool check_entries(tf_bytes env, tf_verdict verdict)
+{
+    return !env.len || env.data[env.len - 1] == '\0' ||
+           TF_REJECT(verdict, INVALID_ARGUMENT, "each entry of the environment must end in NUL");
+}
+
 bool tf_check_context(Tf__Context *context, const Tf__Context *own, tf_bytes *note,
                       tf_verdict verdict)
 {
@@ -144,9 +150,8 @@ bool tf_check_context(Tf__Context *context, const Tf__Context *own, tf_bytes *no
         return false;
     if (!context->cwd.len || context->cwd.data[0] != '/')
         return TF_REJECT(verdict, INVALID_ARGUMENT, "the context's directory must be absolute");
-    if (context->env.len && context->env.data[context->env.len - 1] != '\0')
-        return TF_REJECT(verdict, INVALID_ARGUMENT,
-                         "each entry of the environment must end in NUL");
+    if (!check_entries(context->env, verdict))
+        return false;
     for (size_t i = 0; i < context->n_limits; i++) {
         Tf__Limit *limit = context->limits[i];
         if (limit->resource >= RLIM_NLIMITS || limit->soft > limit->hard)
@@ -159,6 +164,17 @@ bool tf_check_context(Tf__Context *context, const Tf__Context *own, tf_bytes *no
     return true;
 }
 
+static void measure_entries(tf_bytes env, tf_exec_room *room)
+{
+    for (size_t at = 0; at < env.len;) {
+        const size_t length = strlen((const char *)env.data + at);
+        at += length + 1;
+        room->env_bytes += length + 1 + sizeof(char *);
+        if (length > room->longest_entry_bytes)
+            room->longest_entry_bytes = length;
+    }
+}
+
 tf_exec_room tf_exec_room_of(const Tf__Context *context)
 {
     tf_exec_room room = {.limit_bytes = MOST_EXEC_ROOM_BYTES};
@@ -168,14 +184,21 @@ tf_exec_room tf_exec_room_of(const Tf__Context *context)
             room.limit_bytes = context->limits[i]->soft / 4;
     if (room.limit_bytes < LEAST_EXEC_ROOM_BYTES)
         room.limit_bytes = LEAST_EXEC_ROOM_BYTES;
-    for (size_t at = 0; at < context->env.len;) {
-        const size_t length = strlen((const char *)context->env.data + at);
-        at += length + 1;
-        room.env_bytes += length + 1 + sizeof(char *);
-        if (length > room.longest_entry_bytes)
-            room.longest_entry_bytes = length;
-    }
+    measure_entries(context->env, &room);
     return room;
+}
+
+bool tf_check_own_env(const Tf__TaskSpec *spec, const Tf__Context *context, tf_exec_room *room,
+                      tf_verdict verdict)
+{
+    if (!check_entries(spec->own_env, verdict))
+        return false;
+    const size_t offset = spec->own_env_offset;
+    if (offset > context->env.len || (offset && context->env.data[offset - 1] != '\0'))
+        return TF_REJECT(verdict, INVALID_ARGUMENT,
+                         "own_env_offset is not that of an entry of the context");
+    measure_entries(spec->own_env, room);
+    return true;
 }
 
 bool tf_check_spec(const Tf__TaskSpec *spec, tf_verdict verdict)

@@ -37,6 +37,9 @@ bool tf_check_resource(const Tf__Resource *resource, tf_verdict verdict);
 bool tf_check_context(Tf__Context *context, const Tf__Context *own, tf_bytes *note,
                       tf_verdict verdict);
 tf_exec_room tf_exec_room_of(const Tf__Context *context);
+/* Also adds those entries to *room. */
+bool tf_check_own_env(const Tf__TaskSpec *spec, const Tf__Context *context, tf_exec_room *room,
+                      tf_verdict verdict);
 
 /* For any task; then for a command, or for a request to a warm program. */
 bool tf_check_spec(const Tf__TaskSpec *spec, tf_verdict verdict);

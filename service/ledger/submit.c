@@ -165,6 +165,21 @@ static void take_on(submission *self, tf_admission *admission, const tf_key_row 
     }
 }
 
+static bool check_work(const submission *self, Tf__TaskSpec *spec, const tf_ledger_queue *queue,
+                       tf_verdict verdict)
+{
+    const bool warm = tf_queue_is_warm(queue->config);
+    if (warm || spec->clean_env) {
+        spec->own_env.len = 0; /* so that it is not stored */
+        spec->own_env_offset = 0;
+    }
+    if (warm)
+        return tf_check_warm_request(spec, queue->name, verdict);
+    tf_exec_room room = self->setting->room;
+    return tf_check_own_env(spec, &self->setting->context, &room, verdict) &&
+           tf_check_command(spec, &room, verdict);
+}
+
 static bool submit_one(submission *self, Tf__TaskSpec *spec, Tf__Answer *answer, tf_verdict verdict)
 {
     tf_ledger *ledger = self->ledger;
@@ -176,8 +191,7 @@ static bool submit_one(submission *self, Tf__TaskSpec *spec, Tf__Answer *answer,
     if (!tf_check_spec(spec, verdict) || !(admission.queue = queue_for(self, spec, verdict)))
         return false;
     const bool warm = tf_queue_is_warm(admission.queue->config);
-    if (warm ? !tf_check_warm_request(spec, admission.queue->name, verdict)
-             : !tf_check_command(spec, &self->setting->room, verdict))
+    if (!check_work(self, spec, admission.queue, verdict))
         return false;
     spec->cwd = absolute(self, spec->cwd);
     spec->stdin_path = absolute(self, spec->stdin_path);

@@ -80,16 +80,25 @@ static tf_variables overlay(tf_variables base, tf_variables over, tf_arena *aren
     return all;
 }
 
-static tf_variables split_environment(tf_bytes joined, tf_arena *arena)
+/* The context's environment, with `own` put in at `offset`, and the launcher's variables over it.
+ */
+static tf_variables full_environment(const tf_setting *setting, tf_bytes own, size_t offset,
+                                     tf_arena *arena)
 {
-    char *text = tf_need(tf_arena_copy(arena, joined.data, joined.len));
+    const tf_bytes shared = setting->joined;
+    const size_t size = shared.len + own.len;
+    const size_t before = offset < shared.len ? offset : shared.len;
+    char *text = tf_need(tf_arena_alloc(arena, size + 1));
+    char *end = mempcpy(text, shared.data, before);
+    end = mempcpy(end, own.data, own.len);
+    *(char *)mempcpy(end, shared.data + before, shared.len - before) = '\0';
     size_t count = 0;
-    for (size_t at = 0; at < joined.len; at += strlen(text + at) + 1)
+    for (size_t at = 0; at < size; at += strlen(text + at) + 1)
         count++;
     tf_variables variables = make_variables(count, arena);
-    for (size_t at = 0; at < joined.len; at += strlen(text + at) + 1)
+    for (size_t at = 0; at < size; at += strlen(text + at) + 1)
         add_variable(&variables, text + at);
-    return variables;
+    return overlay(variables, setting->clean, arena);
 }
 
 static tf_variables launcher_variables(bool launched, tf_arena *arena)
@@ -128,7 +137,8 @@ void tf_setting_load(tf_setting *setting, tf_bytes packed_context, bool launched
     setting->cwd = tf_need(tf_arena_copy(arena, context->cwd.data, context->cwd.len));
     setting->umask = context->umask;
     setting->clean = launcher_variables(launched, arena);
-    setting->full = overlay(split_environment(context->env, arena), setting->clean, arena);
+    setting->joined = context->env.len ? context->env : tf_bytes_of_text("");
+    setting->full = full_environment(setting, tf_bytes_of_text(""), 0, arena);
     setting->limit_count = 0;
     for (size_t i = 0; i < context->n_limits; i++)
         add_limit(setting, context->limits[i]);
@@ -170,8 +180,12 @@ char **tf_setting_environment(const tf_setting *setting, const tf_additions *add
         if (additions->grants[i]->env[0])
             add_variable(&over, grant_variable(additions->grants[i], arena));
 
-    const tf_variables all =
-        overlay(spec && spec->clean_env ? setting->clean : setting->full, over, arena);
+    tf_variables base = setting->full;
+    if (spec && spec->clean_env)
+        base = setting->clean;
+    else if (spec && spec->own_env.len)
+        base = full_environment(setting, spec->own_env, spec->own_env_offset, arena);
+    const tf_variables all = overlay(base, over, arena);
     char **end = all.entries + all.count;
     if (additions->task) {
         *end++ = number_variable(TASK_ID, additions->task, arena);

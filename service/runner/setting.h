@@ -25,6 +25,7 @@ typedef struct tf_setting {
     tf_arena arena;
     const char *cwd;
     mode_t umask;
+    tf_bytes joined; /* the environment as it came */
     tf_variables full;
     tf_variables clean;                   /* only what the launcher dictates */
     tf_limit_change limits[RLIM_NLIMITS]; /* those that differ from the runner's */

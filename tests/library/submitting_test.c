@@ -163,6 +163,61 @@ TEST(each_gets_the_directory_and_environment_of_its_own_call)
     unsetenv("TF_TEST_VALUE");
 }
 
+static void change_environment(rng *random)
+{
+    for (uint32_t changes = rng_below(random, 3); changes > 0; changes--) {
+        const char *name =
+            text("%sVARYING_%u", rng_one_in(random, 2) ? "UN" : "", rng_below(random, 4));
+        if (rng_one_in(random, 3))
+            unsetenv(name);
+        else
+            setenv(name, repeated('v', rng_below(random, rng_one_in(random, 10) ? 9000 : 3)), 1);
+    }
+}
+
+TEST(an_environment_that_changes_a_little_between_calls_arrives_exactly)
+{
+    enum { TASKS = 200 };
+    rng random = rng_seeded(2);
+    paused_queue("q", TASKS);
+    tf_future **futures = futures_for(TASKS);
+    const char *expected[TASKS];
+    setenv("VARYING_0", "", 1);
+    setenv("PADDING", repeated('p', 3000), 1);
+    for (size_t i = 0; i < TASKS; i++) {
+        change_environment(&random);
+        expected[i] = "";
+        for (char **entry = environ; *entry; entry++)
+            if (contains(*entry, "VARYING_") || starts_with(*entry, "PADDING="))
+                expected[i] = text("%s%s\n", expected[i], *entry);
+        assert_ok(tf_submit_async(client(), SPEC(.argv = ARGV("env"), .queue = "q"), &futures[i]));
+    }
+    assert_ok(tf_queue_resume(client(), "q"));
+    for (size_t i = 0; i < TASKS; i++) {
+        const char *found = "";
+        char *rest = text("%s", output_of(futures[i]));
+        for (const char *line; (line = strsep(&rest, "\n"));)
+            if (contains(line, "VARYING_") || starts_with(line, "PADDING="))
+                found = text("%s%s\n", found, line);
+        assert_string_equal(found, expected[i]);
+    }
+}
+
+TEST(pruning_a_task_erases_its_own_variables_though_others_shared_the_rest)
+{
+    enum { TASKS = 50 };
+    tf_future **futures = futures_for(TASKS);
+    setenv("PADDING", repeated('p', 3000), 1);
+    for (size_t i = 0; i < TASKS; i++) {
+        setenv("TOKEN", text(i + 1 < TASKS ? "hunter%zu" : "open%zu", i), 1);
+        assert_ok(tf_submit_async(client(), TRUE_SPEC, &futures[i]));
+    }
+    assert_ok(tf_future_wait_all(futures, TASKS, PATIENCE_MS));
+    sh_ok("tf-cli prune $(seq %d) && tf-cli shutdown", TASKS - 1);
+    assert_exit(sh("grep -rq TOKEN=open \"$TASKFORGE_HOME\""), 0);
+    assert_exit(sh("grep -rq TOKEN=hunter \"$TASKFORGE_HOME\""), 1);
+}
+
 TEST(a_removed_directory_stops_only_the_tasks_that_need_it)
 {
     client();
@@ -254,6 +309,8 @@ int main(int argc, char **argv)
         CASE(a_bad_spec_is_refused_with_its_cause),
         CASE(tasks_submitted_without_waiting_keep_their_order),
         CASE(each_gets_the_directory_and_environment_of_its_own_call),
+        CASE(an_environment_that_changes_a_little_between_calls_arrives_exactly),
+        CASE(pruning_a_task_erases_its_own_variables_though_others_shared_the_rest),
         CASE(a_removed_directory_stops_only_the_tasks_that_need_it),
         CASE(a_late_refusal_reaches_the_future_and_the_next_flush),
         CASE(closing_a_batch_or_a_client_sends_what_is_unsent),

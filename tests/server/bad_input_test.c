@@ -108,8 +108,18 @@ TEST(a_task_that_could_not_be_run_as_given_is_invalid)
     spec.env = &word;
     assert_spec_invalid(socket, &spec);
 
-    Tf__Dependency nothing = TF__DEPENDENCY__INIT;
     spec.n_env = 0;
+    spec.own_env = tf_bytes_of_text("UNENDED=1");
+    assert_spec_invalid(socket, &spec);
+    spec.own_env.len++;
+    const uint32_t bad_offsets[] = {1, UINT32_MAX};
+    for (size_t i = 0; i < COUNT_OF(bad_offsets); i++) {
+        spec.own_env_offset = bad_offsets[i];
+        assert_spec_invalid(socket, &spec);
+    }
+
+    Tf__Dependency nothing = TF__DEPENDENCY__INIT;
+    spec.own_env_offset = 0;
     spec.n_after = 1;
     spec.after = (Tf__Dependency *[]){&nothing};
     assert_spec_invalid(socket, &spec);
