@@ -13,6 +13,7 @@ struct tf_pool {
     tf_policy policy;
     tf_pool_queue *queues;
     tf_resource *resources;
+    uint32_t cpus;
     size_t workers;
     size_t running_tasks;
     tf_worker *awaiting_commit;

@@ -1,4 +1,5 @@
 #include <stdlib.h>
+#include <sys/sysinfo.h>
 #include <utlist.h>
 
 #include "base/log.h"
@@ -6,7 +7,7 @@
 #include "clock.h"
 #include "pool/internal.h"
 
-enum { FIRST_BACKOFF_MS = 100, LONGEST_BACKOFF_MS = 10 * 1000 };
+enum { FIRST_BACKOFF_MS = 100, LONGEST_BACKOFF_MS = 10 * 1000, RUNNERS_PER_START = 16 };
 
 tf_pool *tf_pool_new(const tf_pool_options *options)
 {
@@ -14,7 +15,8 @@ tf_pool *tf_pool_new(const tf_pool_options *options)
     *pool = (tf_pool){.options = *options,
                       .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
                       .worker_ended = PTHREAD_COND_INITIALIZER,
-                      .retry_us = TF_NEVER};
+                      .retry_us = TF_NEVER,
+                      .cpus = (uint32_t)get_nprocs()};
     return pool;
 }
 
@@ -81,11 +83,17 @@ static size_t startable_tasks(tf_pool *pool, tf_pool_queue *queue)
     return unhindered < free_slots ? unhindered : free_slots;
 }
 
-/* A queue with a problem tries one new runner at a time. */
-static bool may_start_worker(const tf_pool_queue *queue)
+/* A queue with a problem tries one new runner at a time. Local ones start a few at a time, and more
+ * as the pool grows, so that short tasks are done before most of a wide pool has been paid for. */
+static bool may_start_worker(const tf_pool *pool, const tf_pool_queue *queue)
 {
-    return queue->worker_count < queue->config->workers &&
-           (!queue->problem || (!queue->coming && queue->retry_us <= tf_monotonic_us()));
+    if (queue->worker_count >= queue->config->workers)
+        return false;
+    if (queue->problem)
+        return !queue->coming && queue->retry_us <= tf_monotonic_us();
+    const uint32_t starting = queue->coming - queue->rung - queue->claiming;
+    return tf_queue_is_launched(queue->config) ||
+           starting < pool->cpus + queue->runners / RUNNERS_PER_START;
 }
 
 static void wake(tf_pool *pool, tf_pool_queue *queue)
@@ -95,7 +103,7 @@ static void wake(tf_pool *pool, tf_pool_queue *queue)
         tf_doorbell_ring(queue->idle->doorbell);
         tf_worker_set_phase(queue->idle, TF_WORKER_RUNG);
     }
-    while (queue->coming < wanted && may_start_worker(queue))
+    while (queue->coming < wanted && may_start_worker(pool, queue))
         tf_worker_start(pool, queue, NULL, 0);
     for (tf_worker *worker = queue->workers; queue->claiming && worker; worker = worker->next)
         if (worker->phase == TF_WORKER_CLAIMING &&
