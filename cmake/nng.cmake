@@ -93,10 +93,12 @@ free_unclaimed_pipes(tls/tls.c tlstran waitpipes)
 set(CMAKE_POLICY_DEFAULT_CMP0077 NEW)
 set(BUILD_SHARED_LIBS OFF)
 set(NNG_ENABLE_TLS ON)
+set(nng_settings -DBUILD_SHARED_LIBS=OFF -DNNG_ENABLE_TLS=ON) # for the bench's unmended copy
 foreach(unused TESTS TOOLS ENABLE_NNGCAT ENABLE_COMPAT ENABLE_HTTP ENABLE_STATS
         PROTO_BUS0 PROTO_PAIR0 PROTO_PAIR1 PROTO_PUSH0 PROTO_PULL0 PROTO_RESPONDENT0
         PROTO_SURVEYOR0 TRANSPORT_INPROC TRANSPORT_WS TRANSPORT_WSS TRANSPORT_FDC)
     set(NNG_${unused} OFF CACHE BOOL "" FORCE)
+    list(APPEND nng_settings -DNNG_${unused}=OFF)
 endforeach()
 add_subdirectory(${nng_SOURCE_DIR} ${nng_BINARY_DIR} EXCLUDE_FROM_ALL)
 add_library(nng::nng ALIAS nng)

@@ -26,19 +26,25 @@ def latency(lab: Lab) -> Iterator[Row]:
         def tsp(*argv: Word) -> float:
             return task_spooler_seconds(lab.shell, count, argv, 1, False) / count
 
-        submit, run, client, spawn, queued, foreground = lab.interleave(
+        submit, run, stock, mended, spawn, queued, foreground = lab.interleave(
             Contender("`tf-cli submit -- true`", Unit.TIME, partial(tf_cli, "submit")),
             Contender("`tf-cli run -- true`", Unit.TIME, partial(tf_cli, "run")),
             Contender("minimal nng client, one synced request", Unit.TIME,
+                      partial(each, "bench-stock-client", url, "write", 1)),
+            Contender("that client on the mended nng", Unit.TIME,
                       partial(each, "bench-nng-client", url, "write", 1)),
             Contender("one spawn", Unit.TIME, partial(each, "true")),
             Contender("`tsp true`", Unit.TIME, partial(tsp, "true"), "tsp"),
             Contender("`tsp -f true`", Unit.TIME, partial(tsp, "-f", "true"), "tsp"))
-    both = Figure("that client and one spawn", Unit.TIME,
-                  [sum(pair) for pair in zip(client.samples, spawn.samples)])
-    yield Row(submit, client, AtMost(1.25))
+
+    def with_spawn(client: Figure, name: str) -> Figure:
+        return Figure(name, Unit.TIME, [sum(pair) for pair in zip(client.samples, spawn.samples)])
+
+    yield Row(submit, stock, AtMost(1.25))
+    yield Row(submit, mended)
     yield Row(submit, queued)
-    yield Row(run, both, AtMost(1.25))
+    yield Row(run, with_spawn(stock, "the minimal client and one spawn"), AtMost(1.25))
+    yield Row(run, with_spawn(mended, "the same on the mended nng"))
     yield Row(run, foreground)
 
 
