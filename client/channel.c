@@ -8,6 +8,7 @@
 #include "client.h"
 #include "exchange.h"
 #include "launch.h"
+#include "nng_threads.h"
 
 enum {
     FIRST_PAUSE_US = 1000,
@@ -89,19 +90,10 @@ static void on_pipe(nng_pipe pipe, nng_pipe_ev event, void *argument)
         pthread_cond_broadcast(&channel->client->changed);
 }
 
-/* By default nng starts several threads for each core, which a short-lived program pays for. */
-static void limit_nng_threads(void)
-{
-    nng_init_set_parameter(NNG_INIT_NUM_TASK_THREADS, 2);
-    nng_init_set_parameter(NNG_INIT_NUM_EXPIRE_THREADS, 1);
-    nng_init_set_parameter(NNG_INIT_NUM_POLLER_THREADS, 1);
-    nng_init_set_parameter(NNG_INIT_NUM_RESOLVER_THREADS, 1);
-}
-
 tf_status tf_channel_open(tf_channel *channel)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, limit_nng_threads);
+    pthread_once(&once, tf_limit_nng_threads);
     const bool calls = channel->port == TF_PORT_CALLS;
     const sigset_t before = tf_signals_block(); /* nng's threads start with the first socket */
     int error = calls ? nng_req0_open(&channel->socket) : nng_sub0_open(&channel->socket);

@@ -9,6 +9,7 @@
 #include "bounds.h"
 #include "clock.h"
 #include "home.h"
+#include "nng_threads.h"
 #include "rpc/internal.h"
 #include "tls.h"
 
@@ -48,10 +49,7 @@ static bool listen_remotely(const tf_rpc *rpc)
 
 static bool open_sockets(tf_rpc *rpc)
 {
-    nng_init_set_parameter(NNG_INIT_NUM_TASK_THREADS, 2);
-    nng_init_set_parameter(NNG_INIT_NUM_EXPIRE_THREADS, 1);
-    nng_init_set_parameter(NNG_INIT_NUM_POLLER_THREADS, 1);
-    nng_init_set_parameter(NNG_INIT_NUM_RESOLVER_THREADS, 1);
+    tf_limit_nng_threads();
     nng_socket *events = &rpc->options.events->socket;
     int error = 0;
     if ((error = nng_rep0_open(&rpc->calls)) || (error = nng_pub0_open(events)) ||

@@ -2,6 +2,8 @@
 #ifndef TF_BENCH_BARE_NNG_H
 #define TF_BENCH_BARE_NNG_H
 
+#include "nng_threads.h"
+
 #include <err.h>
 #include <nng/nng.h>
 
@@ -14,15 +16,6 @@ static inline void bare_check(int error, const char *what)
 {
     if (error != 0)
         errx(1, "%s: %s", what, nng_strerror(error));
-}
-
-/* The fewest threads that nng runs with. */
-static inline void bare_cut_threads(void)
-{
-    nng_init_set_parameter(NNG_INIT_NUM_TASK_THREADS, 2);
-    nng_init_set_parameter(NNG_INIT_NUM_EXPIRE_THREADS, 1);
-    nng_init_set_parameter(NNG_INIT_NUM_POLLER_THREADS, 1);
-    nng_init_set_parameter(NNG_INIT_NUM_RESOLVER_THREADS, 1);
 }
 
 /* Tries again while the listener's backlog is full. */

@@ -14,7 +14,7 @@ int main(int argc, char **argv)
     char message[BARE_MESSAGE_BYTES] = {strcmp(argv[2], "write") == 0 ? BARE_WRITE : BARE_READ};
 
     mallopt(M_ARENA_MAX, 1); /* as tf-cli does */
-    bare_cut_threads();
+    tf_limit_nng_threads();
     nng_socket socket;
     bare_check(nng_req0_open(&socket), "open");
     bare_check(nng_socket_set_ms(socket, NNG_OPT_REQ_RESENDTIME, NNG_DURATION_INFINITE), "resend");

@@ -32,7 +32,7 @@ int main(int argc, char **argv)
 {
     if (argc != 3)
         errx(2, "usage: bench-nng-fanout URL PROCESSES");
-    bare_cut_threads();
+    tf_limit_nng_threads();
     subscriber each = {.url = argv[1]};
     crowd *members = crowd_fork(bench_number(argv[2]), &(crowd_member){subscribe, receive, &each});
 

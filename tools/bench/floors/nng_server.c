@@ -14,7 +14,7 @@ int main(int argc, char **argv)
     if (file < 0)
         err(1, "%s", argv[2]);
 
-    bare_cut_threads();
+    tf_limit_nng_threads();
     nng_socket socket;
     bare_check(nng_rep0_open(&socket), "open");
     bare_check(nng_listen(socket, argv[1], NULL, 0), argv[1]);
