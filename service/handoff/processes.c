@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/descriptor.h"
@@ -22,11 +23,29 @@ typedef struct process {
     uint64_t start_ticks;
     bool running;
     bool stopped;
+    bool spared;
     bool chosen;
 } process;
 
 /* In order of pid. */
 typedef TF_ARRAY(process) process_table;
+
+/* A task's client may have started this home's next server, which with its runners then descends
+ * from that task without belonging to it. `name` runs from the opening bracket. */
+static bool serves_this_home(pid_t pid, const char *name)
+{
+    static const char server[] = "(tf-server) ";
+    static const char guardian[] = "(tf-guardian) ";
+    if (!name || (strncmp(name, server, sizeof server - 1) != 0 &&
+                  strncmp(name, guardian, sizeof guardian - 1) != 0))
+        return false;
+    char path[32];
+    (void)snprintf(path, sizeof path, "/proc/%d/cwd", pid);
+    struct stat theirs;
+    struct stat ours;
+    return stat(path, &theirs) == 0 && stat(".", &ours) == 0 && theirs.st_dev == ours.st_dev &&
+           theirs.st_ino == ours.st_ino;
+}
 
 /* False if there may be such a process and it could not be read. */
 static bool add_process(process_table *table, pid_t pid)
@@ -51,7 +70,8 @@ static bool add_process(process_table *table, pid_t pid)
                              .session = (pid_t)columns[SESSION],
                              .start_ticks = (uint64_t)columns[START_TICKS],
                              .running = (state != 'Z' && state != 'X') || columns[THREADS] > 1,
-                             .stopped = state == 'T'});
+                             .stopped = state == 'T',
+                             .spared = serves_this_home(pid, strchr(line, '('))});
     return true;
 }
 
@@ -105,7 +125,7 @@ static void choose_descendants(process_table *table)
         for (size_t i = 0; i < table->count; i++) {
             process *child = &table->items[i];
             const process *parent = child->chosen ? NULL : find_process(table, child->parent);
-            if (parent && parent->chosen)
+            if (parent && parent->chosen && !child->spared)
                 grew = child->chosen = true;
         }
     }
@@ -151,13 +171,27 @@ bool tf_session_kill(pid_t leader, uint64_t at_boottime_ns)
     return complete && running == 0;
 }
 
+bool tf_children_are_all_spared(void)
+{
+    process_table table = {0};
+    bool all = list_processes(&table);
+    bool any = false;
+    const pid_t self = getpid();
+    for (size_t i = 0; i < table.count; i++) {
+        any |= table.items[i].parent == self;
+        all &= table.items[i].parent != self || table.items[i].spared;
+    }
+    free(table.items);
+    return any && all;
+}
+
 size_t tf_descendants_signal(int signal)
 {
     process_table table = {0};
     (void)list_processes(&table);
     const pid_t self = getpid();
     for (size_t i = 0; i < table.count; i++)
-        table.items[i].chosen = table.items[i].parent == self;
+        table.items[i].chosen = table.items[i].parent == self && !table.items[i].spared;
     const size_t running = signal_families(&table, signal);
     free(table.items);
     return running;

@@ -1,4 +1,7 @@
-/* Other processes, as /proc shows them. Any thread may call. */
+/* Other processes, as /proc shows them. Any thread may call.
+ *
+ * The current directory must be the home. Its servers and guardians, and what descends from them,
+ * are spared: they are never signalled. */
 #ifndef TF_PROCESSES_H
 #define TF_PROCESSES_H
 
@@ -17,5 +20,8 @@ bool tf_session_kill(pid_t leader, uint64_t at_boottime_ns);
 
 /* Sends a signal, once, to every descendant of this process. Returns how many were running. */
 size_t tf_descendants_signal(int signal);
+
+/* True if this process has children, and none but those. */
+bool tf_children_are_all_spared(void);
 
 #endif

@@ -276,7 +276,7 @@ static void conclude(command *task)
     }
     tf_result_end(finished->result, reason, error);
     /* What is left behind would count as the next task's, and die with it. */
-    task->last |= !task->tree.empty;
+    task->last |= !task->tree.childless;
     become_idle(task);
 }
 

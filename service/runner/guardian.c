@@ -26,6 +26,7 @@ static _Noreturn void guard(pid_t runner, const sigset_t *heeded)
     /* What a runner leaves behind on purpose belongs to tasks that have ended. */
     if (tree.wait_status == 0)
         _exit(EXIT_SUCCESS);
+    tree.stopping = true;
     tree.kill_at_us = 0;
     while (!tree.empty) {
         static const struct timespec pause = {.tv_nsec = 100000000};

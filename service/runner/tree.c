@@ -35,7 +35,8 @@ void tf_tree_reap(tf_tree *tree)
             tree->wait_status = status;
         }
     }
-    tree->empty = pid < 0;
+    tree->childless = pid < 0;
+    tree->empty = tree->childless || (tree->stopping && tf_children_are_all_spared());
     if (tree->empty)
         tree->kill_at_us = TF_NEVER;
 }
@@ -46,6 +47,8 @@ void tf_tree_stop(tf_tree *tree, uint64_t grace_ms)
     if (!tree->stopping && !tree->empty && tf_descendants_signal(SIGTERM) > 0)
         (void)tf_descendants_signal(SIGCONT);
     tree->stopping = true;
+    if (tree->leader_ended)
+        tf_tree_reap(tree); /* what is left may all be spared, and then nothing more ends */
     if (!tree->empty)
         tree->kill_at_us = tf_earlier(tree->kill_at_us, tf_deadline_us(grace_ms));
 }

@@ -12,6 +12,7 @@ typedef struct tf_tree {
     bool leader_ended;
     int wait_status;
     bool empty;
+    bool childless; /* an empty tree may still have left a server that it started */
     uint64_t user_us;
     uint64_t system_us;
     uint64_t max_rss_bytes;

@@ -167,6 +167,35 @@ TEST(no_journal_outlives_its_runner_and_its_results)
     WAIT_UNTIL(files_count(text("%s/journals/*", test_home())) == 0);
 }
 
+TEST(a_server_that_a_task_started_is_not_cancelled_with_it)
+{
+    sh_ok("tf-cli queue set default --workers 2");
+    const uint64_t starter = start("", "tf-cli restart; hold g");
+    const pid_t server = server_pid();
+    gate_create("other");
+    tf_future *other = submit_sh("hold other");
+    gate_await("other", 1);
+    sh_ok("tf-cli cancel %" PRIu64, starter);
+    assert_null(assert_ends(future_of(starter), TF_CANCELLED, TF_REASON_CANCEL)->error);
+    gate_open("other");
+    assert_succeeds(other);
+    assert_int_equal(server_pid(), server);
+}
+
+TEST(the_runners_of_a_dead_server_that_a_task_started_outlive_its_runner)
+{
+    sh_ok("tf-cli queue set default --workers 2");
+    const uint64_t starter = start("", "echo $PPID > runner; tf-cli restart; hold g");
+    gate_create("other");
+    tf_future *other = submit_sh("hold other");
+    gate_await("other", 1);
+    server_crash_and_recover();
+    process_kill(pid_from_file("runner"));
+    assert_ends(future_of(starter), TF_FAILED, TF_REASON_LOST);
+    gate_open("other");
+    assert_succeeds(other);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -181,6 +210,8 @@ int main(int argc, char **argv)
         CASE(a_task_whose_runner_dies_after_its_adoption_is_lost_and_does_not_run_again),
         CASE(a_result_found_in_a_journal_starts_its_dependants_and_its_retries),
         CASE(no_journal_outlives_its_runner_and_its_results),
+        CASE(a_server_that_a_task_started_is_not_cancelled_with_it),
+        CASE(the_runners_of_a_dead_server_that_a_task_started_outlive_its_runner),
     };
     return RUN_TESTS(tests, argc, argv);
 }
