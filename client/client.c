@@ -53,6 +53,7 @@ static tf_client *new_client(const tf_client_options *options)
     *client = (tf_client){
         .references = 1,
         .no_start = options->no_start,
+        .one_wait = options->one_wait,
         .call_timeout_ms =
             options->call_timeout_ms ? options->call_timeout_ms : DEFAULT_CALL_TIMEOUT_MS,
         .on_note = options->on_note,

@@ -18,6 +18,7 @@ struct tf_client {
     /* Fixed by tf_connect(). */
     tf_endpoint endpoint;
     bool no_start;
+    bool one_wait;
     uint32_t call_timeout_ms;
     void (*on_note)(const char *note, void *user);
     void *user;
@@ -28,8 +29,9 @@ struct tf_client {
     pthread_mutex_t lock;
     pthread_cond_t changed; /* a connection came or went, or a background thread has work */
     bool closed;
-    uint64_t instance; /* of the server that answered last; 0 before any has */
-    uint64_t store;    /* that first answered */
+    uint64_t instance;    /* of the server that answered last; 0 before any has */
+    uint64_t store;       /* that first answered */
+    uint32_t unheld_pipe; /* with one_wait, where an answer last came from a server not on hold */
     char *last_note;
     tf_channel calls;
     tf_channel events;

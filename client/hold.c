@@ -34,6 +34,11 @@ tf_status tf_hold_wait(tf_rpc *rpc, const char *method, const void *request)
     const tf_bytes packed = tf_arena_pack(&scratch, request);
     tf_status status = packed.data ? TF_OK : tf_fail_memory();
     rpc->parks = true;
+    /* As a later step of one wait, it must notice that the server has changed since the last. */
+    tf_client_lock(rpc->client);
+    if (rpc->client->unheld_pipe)
+        rpc->pipe = rpc->client->unheld_pipe;
+    tf_client_unlock(rpc->client);
     while (status == TF_OK) {
         rpc->interrupted = false;
         status = tf_rpc_call_packed(rpc, method, packed);

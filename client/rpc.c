@@ -95,6 +95,8 @@ static tf_status take_response(conversation *talk, nng_msg *reply)
     rpc->client->instance = response->instance;
     if (!rpc->client->store)
         rpc->client->store = response->store;
+    if (rpc->client->one_wait && !response->on_hold)
+        rpc->client->unheld_pipe = rpc->pipe;
     rpc->client->calls.rebuffs = 0;
     if (restarting)
         tf_channel_drop(&rpc->client->calls, rpc->pipe);
@@ -142,6 +144,7 @@ static tf_status connect_and_send(conversation *talk, int64_t pause_us)
     if (pause_us)
         tf_client_pause(client, tf_earlier(tf_monotonic_us() + pause_us, limit_of(talk)));
     talk->envelope.store = client->store;
+    rpc->engage &= !client->unheld_pipe;
     talk->admitted = client->instance != 0;
     /* A wait must not move to another server without a look at what became of the last. */
     rpc->interrupted = rpc->parks && rpc->pipe && rpc->pipe != client->calls.pipe;

@@ -1,6 +1,8 @@
 /* Starting, stopping and replacing the server from the command line. */
 #include "helpers.h"
 
+#include <signal.h>
+
 static void start_one_running_and_one_queued(void)
 {
     sh_ok("tf-cli queue set default --workers 1");
@@ -112,6 +114,19 @@ TEST(run_gets_the_true_result_when_the_server_is_killed)
     assert_run_outlives(server_kill);
 }
 
+TEST(a_follower_does_not_undo_a_shutdown_when_it_turns_to_the_next_task)
+{
+    gate_create("g");
+    sh_ok("tf-cli map --detach -j 1 -- sh -c {} ::: 'echo started; hold g' 'touch ran'");
+    job *follower = job_sh("tf-cli logs --follow batch:1");
+    WAIT_UNTIL(contains(job_out(follower), "started"));
+    process_freeze(job_pid(follower));
+    sh_ok("tf-cli shutdown --now");
+    job_signal(follower, SIGCONT);
+    assert_exit(job_wait(follower), 75);
+    assert_false(file_exists("ran"));
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -124,6 +139,7 @@ int main(int argc, char **argv)
         CASE(ctrl_c_on_a_foreground_server_lets_running_tasks_finish),
         CASE(run_gets_the_true_result_across_a_restart),
         CASE(run_gets_the_true_result_when_the_server_is_killed),
+        CASE(a_follower_does_not_undo_a_shutdown_when_it_turns_to_the_next_task),
     };
     return RUN_TESTS(tests, argc, argv);
 }

@@ -236,6 +236,19 @@ TEST(a_future_never_gets_a_result_from_a_home_that_replaced_its_own)
     assert_contains(tf_last_error(), "replaced");
 }
 
+TEST(no_later_step_of_one_wait_lifts_a_hold)
+{
+    const uint64_t id = tf_future_id(SUBMIT(.argv = ARGV("true"), .delay_ms = 3600000));
+    tf_client *waiter = client_with(&(tf_client_options){.one_wait = true});
+    assert_ok(tf_wait_idle(waiter, NULL, PATIENCE_MS));
+    assert_ok(tf_shutdown(client(), NULL, PATIENCE_MS));
+    assert_status(tf_wait_all(waiter, NULL, PATIENCE_MS, NULL), TF_ON_HOLD);
+    assert_status(tf_wait_key(waiter, "expected", PATIENCE_MS), TF_ON_HOLD);
+    tf_future *future = open_with(waiter, (tf_ref){.kind = TF_REF_TASK, .id = id});
+    assert_status(tf_future_wait(future, PATIENCE_MS, NULL), TF_ON_HOLD);
+    assert_true(stats_now()->on_hold);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -250,6 +263,7 @@ int main(int argc, char **argv)
         CASE(a_server_that_does_not_listen_yet_is_not_taken_for_gone),
         CASE(a_client_that_may_not_start_a_server_gives_up_on_a_lost_one),
         CASE(a_future_never_gets_a_result_from_a_home_that_replaced_its_own),
+        CASE(no_later_step_of_one_wait_lifts_a_hold),
     };
     return RUN_TESTS(tests, argc, argv);
 }

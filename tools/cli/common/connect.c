@@ -29,6 +29,7 @@ static tf_client *connect_once(tf_client_options options)
     if (client)
         return client;
     options.on_note = print_note;
+    options.one_wait = true;
     quit_unless_ok(tf_connect(&options, &client));
     return client;
 }
