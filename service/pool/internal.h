@@ -14,6 +14,7 @@ struct tf_pool {
     tf_pool_queue *queues;
     tf_resource *resources;
     uint32_t cpus;
+    size_t dropped_queues; /* that still have workers */
     size_t workers;
     size_t running_tasks;
     tf_worker *awaiting_commit;
@@ -41,6 +42,7 @@ struct tf_pool_queue {
     tf_worker *idle;  /* the most recent first */
     char *problem;
     uint32_t failures;
+    int64_t longest_failure_us; /* from a runner's start to its problem, since the last result */
     int64_t retry_us;
     UT_hash_handle hh;
     char name[];
@@ -81,6 +83,7 @@ struct tf_worker {
     bool stops_unsent;
     bool scrub;
     bool evicted;
+    bool on_probation; /* its runner has neither given a result nor lasted */
     bool more_to_adopt;
     bool awaits_commit;
     tf_policy_queue claim_queue; /* the program's resources are a job in a queue of its own */

@@ -83,6 +83,14 @@ static size_t startable_tasks(tf_pool *pool, tf_pool_queue *queue)
     return unhindered < free_slots ? unhindered : free_slots;
 }
 
+static bool has_worker_on_probation(const tf_pool_queue *queue)
+{
+    for (const tf_worker *worker = queue->workers; worker; worker = worker->next)
+        if (worker->on_probation && worker->phase != TF_WORKER_LEAVING)
+            return true;
+    return false;
+}
+
 /* A queue with a problem tries one new runner at a time. Local ones start a few at a time, and more
  * as the pool grows, so that short tasks are done before most of a wide pool has been paid for. */
 static bool may_start_worker(const tf_pool *pool, const tf_pool_queue *queue)
@@ -90,7 +98,7 @@ static bool may_start_worker(const tf_pool *pool, const tf_pool_queue *queue)
     if (queue->worker_count >= queue->config->workers)
         return false;
     if (queue->problem)
-        return !queue->coming && queue->retry_us <= tf_monotonic_us();
+        return queue->retry_us <= tf_monotonic_us() && !has_worker_on_probation(queue);
     const uint32_t starting = queue->coming - queue->rung - queue->claiming;
     return tf_queue_is_launched(queue->config) ||
            starting < pool->cpus + queue->runners / RUNNERS_PER_START;
@@ -186,6 +194,7 @@ void tf_pool_renew_queue(tf_pool *pool, tf_pool_queue *queue)
 {
     queue->generation++;
     queue->failures = 0;
+    queue->longest_failure_us = 0;
     tf_pool_clear_problem(queue);
     set_slots(pool, queue);
     ring_workers(queue);
@@ -196,6 +205,7 @@ void tf_pool_free_queue_if_spent(tf_pool *pool, tf_pool_queue *queue)
     wake_stirred(pool);
     if (!queue->dropped || queue->workers)
         return;
+    pool->dropped_queues--;
     tf_arena_free(&queue->arena);
     free(queue->problem);
     free(queue);
@@ -205,6 +215,7 @@ void tf_pool_drop_queue(tf_pool *pool, tf_pool_queue *queue)
 {
     HASH_DEL(pool->queues, queue);
     queue->dropped = true;
+    pool->dropped_queues++;
     tf_pool_renew_queue(pool, queue);
     tf_pool_free_queue_if_spent(pool, queue);
 }
@@ -265,7 +276,7 @@ static bool is_in_the_way(const tf_worker *worker)
 
 bool tf_pool_evict_programs(tf_pool *pool)
 {
-    bool any = false;
+    bool any = pool->dropped_queues > 0; /* their programs are on their way out */
     for (tf_pool_queue *queue = pool->queues; queue; queue = queue->hh.next) {
         for (tf_worker *worker = queue->workers; worker; worker = worker->next) {
             if (!is_in_the_way(worker))

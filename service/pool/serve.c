@@ -1,6 +1,7 @@
 /* The hot loop of a worker: take in the runner's reports, take the next tasks, send the order, and
  * only then tell the ledger. One round holds the pool's lock once. */
 #include <stdlib.h>
+#include <sys/param.h>
 #include <utlist.h>
 
 #include "base/thread.h"
@@ -29,6 +30,7 @@ typedef struct session {
     bool proven;          /* it has given a result */
     bool runner_retires;
     bool done;
+    int64_t began_us;
     int64_t idle_since_us;
     int64_t healthy_at_us;
     int64_t check_at_us;
@@ -51,6 +53,7 @@ static void mark_healthy(session *self)
 {
     tf_worker *worker = self->worker;
     self->healthy_at_us = TF_NEVER;
+    worker->on_probation = false;
     if (worker->queue->problem) {
         tf_pool_clear_problem(worker->queue);
         tf_policy_stir(&worker->pool->policy, &worker->queue->policy);
@@ -72,8 +75,20 @@ static void take_in_finished(session *self, const Tf__Finished *finished)
     if (!self->proven) {
         self->proven = true;
         self->worker->queue->failures = 0;
+        self->worker->queue->longest_failure_us = 0;
         mark_healthy(self);
     }
+}
+
+static void take_in_problem(session *self, tf_bytes problem)
+{
+    tf_pool_queue *queue = self->worker->queue;
+    if (!self->proven && tf_queue_is_warm(queue->config))
+        queue->longest_failure_us =
+            MAX(queue->longest_failure_us, tf_monotonic_us() - self->began_us);
+    self->healthy_at_us = TF_NEVER;
+    tf_pool_set_problem(self->worker->pool, queue,
+                        tf_arena_format(&self->arena, "%.*s", TF_BYTES_FORMAT(problem)));
 }
 
 static void take_in(session *self, const Tf__Report *report)
@@ -93,9 +108,7 @@ static void take_in(session *self, const Tf__Report *report)
     if (report->n_returned)
         self->urgency = TF_AT_ONCE;
     if (report->problem.len && tf_worker_is_wanted(worker))
-        tf_pool_set_problem(
-            worker->pool, worker->queue,
-            tf_arena_format(&self->arena, "%.*s", TF_BYTES_FORMAT(report->problem)));
+        take_in_problem(self, report->problem);
     self->runner_retires |= report->retiring || report->problem.len;
 }
 
@@ -255,11 +268,21 @@ static bool runner_is_attached(session *self)
     return attached;
 }
 
+/* A program must outlast by far those that failed before it. */
+static int64_t end_of_probation_us(const tf_worker *worker)
+{
+    tf_pool_enter(worker->pool);
+    const int64_t longest_failure_us = worker->queue->longest_failure_us;
+    tf_pool_leave(worker->pool);
+    return tf_deadline_us(PROBATION_MS) + 2 * longest_failure_us;
+}
+
 bool tf_worker_feed(tf_worker *worker)
 {
     session self = {
         .worker = worker,
-        .healthy_at_us = tf_deadline_us(PROBATION_MS),
+        .began_us = tf_monotonic_us(),
+        .healthy_at_us = end_of_probation_us(worker),
         .check_at_us =
             tf_queue_is_launched(worker->config) ? tf_deadline_us(TF_HEARTBEAT_MS) : TF_NEVER,
     };

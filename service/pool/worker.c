@@ -207,7 +207,8 @@ static void end_worker(tf_worker *worker)
     if (worker->claim.place != TF_OUTSIDE)
         tf_policy_remove(&pool->policy, &worker->claim);
     tf_holding_release(pool, worker->claim_holding);
-    if (worker->evicted)
+    /* A wait for room, or a drain, may have been for this. */
+    if (worker->claim_holding || queue->dropped)
         tf_inbox_post(pool->options.inbox, NULL, TF_AT_ONCE);
     if (worker->awaits_commit)
         DL_DELETE2(pool->awaiting_commit, worker, prev_awaiting, next_awaiting);
@@ -281,6 +282,7 @@ static tf_worker *new_worker(tf_pool *pool, tf_pool_queue *queue, const char *jo
                           .generation = queue->generation,
                           .adopted = journal != NULL,
                           .more_to_adopt = journal != NULL,
+                          .on_probation = journal == NULL,
                           .phase = TF_WORKER_LEAVING,
                           .claim_queue = {.owner = queue},
                           .claim = {.queue = &worker->claim_queue}};

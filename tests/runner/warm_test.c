@@ -338,8 +338,11 @@ TEST(a_program_keeps_its_resource_across_a_restart_until_it_has_gone)
 
 TEST(a_program_that_is_slow_to_fail_does_not_keep_a_drain_going)
 {
-    SET_QUEUE(.workers = 1, .program = ARGV("sh", "-c", "sleep 1.1; exit 1"));
+    SET_QUEUE(.workers = 3,
+              .program = ARGV("sh", "-c", "sleep 1.$((TASKFORGE_SLOT * 3 - 2)); exit 1"));
     const uint64_t id = tf_future_id(request("answer"));
+    request("answer");
+    request("answer");
     assert_ok(tf_shutdown(client(), NULL, PATIENCE_MS));
     assert_int_equal(task_now(id)->result.state, TF_QUEUED);
 }
@@ -352,6 +355,16 @@ TEST(a_new_server_waits_for_one_that_its_program_keeps_from_leaving)
     WAIT_UNTIL(file_exists("clean-ends"));
     server_start("");
     assert_exit(job_wait(shutdown), 0);
+}
+
+TEST(a_drain_waits_for_the_resource_of_a_removed_queues_program)
+{
+    start_on_the_only_gpu(ARGV("sh", "-c", SCRIPTED_WORKER "; sleep 0.5"));
+    assert_succeeds(request("answer"));
+    SUBMIT(.argv = ARGV("touch", "ran"), .use = &one_gpu, .use_count = 1);
+    assert_ok(tf_queue_remove(client(), "q"));
+    assert_ok(tf_shutdown(client(), NULL, PATIENCE_MS));
+    assert_true(file_exists("ran"));
 }
 
 int main(int argc, char **argv)
@@ -385,6 +398,7 @@ int main(int argc, char **argv)
         CASE(a_program_keeps_its_resource_across_a_restart_until_it_has_gone),
         CASE(a_program_that_is_slow_to_fail_does_not_keep_a_drain_going),
         CASE(a_new_server_waits_for_one_that_its_program_keeps_from_leaving),
+        CASE(a_drain_waits_for_the_resource_of_a_removed_queues_program),
     };
     return RUN_TESTS(tests, argc, argv);
 }
