@@ -367,6 +367,15 @@ TEST(a_drain_waits_for_the_resource_of_a_removed_queues_program)
     assert_true(file_exists("ran"));
 }
 
+TEST(run_sends_a_request_whatever_its_own_input_is)
+{
+    start_scripted(1);
+    assert_string_equal(
+        sh_ok("seq 2 > list; while read n; do tf-cli run --queue q -- answer\\ $n; done < list"),
+        "12");
+    assert_string_equal(assert_exit(sh("tf-cli run --queue q -- answer <<< unread"), 0).err, "");
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -399,6 +408,7 @@ int main(int argc, char **argv)
         CASE(a_program_that_is_slow_to_fail_does_not_keep_a_drain_going),
         CASE(a_new_server_waits_for_one_that_its_program_keeps_from_leaving),
         CASE(a_drain_waits_for_the_resource_of_a_removed_queues_program),
+        CASE(run_sends_a_request_whatever_its_own_input_is),
     };
     return RUN_TESTS(tests, argc, argv);
 }

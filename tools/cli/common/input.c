@@ -61,11 +61,16 @@ static bool is_data(const struct stat *file)
            (memory_device && minor(file->st_rdev) != NULL_DEVICE_MINOR);
 }
 
-void cli_input_pass_file(cli_task *task)
+bool cli_input_is_file(void)
 {
     struct stat opened;
-    if (fstat(STDIN_FILENO, &opened) != 0 || !is_data(&opened))
-        return;
+    return fstat(STDIN_FILENO, &opened) == 0 && is_data(&opened);
+}
+
+void cli_input_pass_file(cli_task *task)
+{
+    struct stat opened = {0};
+    (void)fstat(STDIN_FILENO, &opened);
     off_t offset = lseek(STDIN_FILENO, 0, SEEK_CUR);
     char *path = realpath("/proc/self/fd/0", NULL);
     struct stat named;

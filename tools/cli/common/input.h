@@ -8,7 +8,8 @@
 /* Stores the input if --stdin names "-" or a descriptor, such as the /dev/fd/63 of <(...). */
 void cli_input_store(cli_task *task);
 
-/* Passes on standard input if it is a file, as in `run -- sort < list`. */
+/* Whether standard input is a file, as in `run -- sort < list`; and passing on one that is. */
+bool cli_input_is_file(void);
 void cli_input_pass_file(cli_task *task);
 
 /* Whether standard input is a pipe with data in it. */
