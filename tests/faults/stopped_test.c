@@ -107,7 +107,7 @@ TEST(a_call_to_a_stopped_server_ends_in_time_and_the_client_recovers)
 TEST(a_wait_with_a_time_limit_gives_up_on_a_stopped_server_before_a_call_would)
 {
     process_freeze(job_pid(server_start("")));
-    assert_contains(assert_exit(sh("timeout 25 tf-cli wait --timeout 1s 1"), 125).err, "answer");
+    assert_contains(assert_exit(sh("timeout 25 tf-cli wait --timeout 1s 1"), 75).err, "answer");
 }
 
 int main(int argc, char **argv)

@@ -27,12 +27,22 @@ static json_t *key_json(const char *key, tf_key_state key_state)
     return json_pack("{soss}", "key", cli_json_text(key), "state", tf_key_state_name(key_state));
 }
 
+/* Elsewhere a key is written key:NAME, and a key may itself begin that way. */
+static void hint_at_bare_name(const char *unknown)
+{
+    static const char prefix[] = "key:";
+    if (unknown && strncmp(unknown, prefix, sizeof prefix - 1) == 0)
+        cli_note("this command takes a key's own name, without \"%s\" in front", prefix);
+}
+
 static int run_state(const cli_args *args)
 {
     tf_key_state key_state = TF_KEY_NOT_FOUND;
     tf_status status = tf_key_get(cli_client(), args->operands[0], &key_state);
     if (status != TF_OK)
         return cli_check(status);
+    if (key_state == TF_KEY_NOT_FOUND)
+        hint_at_bare_name(args->operands[0]);
     if (key_state == TF_KEY_NOT_FOUND && cli_given(args, &quick))
         key_state = TF_KEY_WORKING;
     if (cli_given(args, &cli_json_option))
@@ -88,6 +98,8 @@ static int run_forget(const cli_args *args)
     if (status != TF_OK)
         return cli_check(status);
     cli_note("forgot %" PRIu64 " key%s", forgotten, forgotten == 1 ? "" : "s");
+    if (forgotten == 0)
+        hint_at_bare_name(args->operands[0]);
     if (working > 0)
         return cli_error("kept %" PRIu64 " still working; wait for them or cancel them first",
                          working);

@@ -269,8 +269,10 @@ static int wait_for_queue(const cli_args *args, const char *queue)
     tf_status status = tf_wait_all(client, queue, timeout_ms, &unsuccessful);
     if (status != TF_OK || unsuccessful == 0)
         return cli_check(status);
-    cli_note("%" PRIu64 " task%s failed or cancelled; see: tf-cli list --state failed",
-             unsuccessful, unsuccessful == 1 ? " is" : "s are");
+    cli_note(
+        "%" PRIu64
+        " task%s failed or cancelled; see tf-cli list with --state failed or --state cancelled",
+        unsuccessful, unsuccessful == 1 ? " is" : "s are");
     return CLI_EXIT_NOT_ALL;
 }
 

@@ -2,6 +2,7 @@
 
 #include "common/output.h"
 #include "common/report.h"
+#include "common/units.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -41,9 +42,12 @@ tf_client *cli_client(void)
 
 tf_client *cli_client_within(int64_t timeout_ms)
 {
-    const bool usual = timeout_ms == TF_FOREVER || timeout_ms >= USUAL_PATIENCE_MS;
-    return connect_once((tf_client_options){
-        .call_timeout_ms = usual ? 0 : (uint32_t)MAX(timeout_ms, SHORTEST_PATIENCE_MS)});
+    if (timeout_ms == TF_FOREVER)
+        return cli_client();
+    const int64_t patience_ms = MAX(timeout_ms, SHORTEST_PATIENCE_MS);
+    cli_report_deadline(cli_monotonic_ms() + patience_ms);
+    return connect_once(
+        (tf_client_options){.call_timeout_ms = (uint32_t)MIN(patience_ms, USUAL_PATIENCE_MS)});
 }
 
 tf_client *cli_client_without_start(void)

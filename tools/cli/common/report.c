@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 #include "common/text.h"
+#include "common/units.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -13,6 +14,7 @@
 #define MAX_EXIT_CODE 255
 
 static const char *command_name;
+static int64_t deadline_ms = INT64_MAX;
 
 __attribute__((format(printf, 1, 0))) static void print_message(const char *format,
                                                                 va_list arguments)
@@ -63,8 +65,15 @@ void cli_report_command(const char *name)
     command_name = name;
 }
 
+void cli_report_deadline(int64_t at_ms)
+{
+    deadline_ms = at_ms;
+}
+
 static int status_exit(tf_status status)
 {
+    if (status == TF_NO_SERVER && cli_monotonic_ms() >= deadline_ms)
+        return CLI_EXIT_TRY_LATER;
     switch (status) {
     case TF_OK:
         return CLI_EXIT_OK;

@@ -31,6 +31,9 @@ noreturn void cli_quit(int exit_code);
 /* Names the command whose help a usage error points to. */
 void cli_report_command(const char *name);
 
+/* From then on, a server that does not answer counts as a time limit that has passed. */
+void cli_report_deadline(int64_t at_ms);
+
 /* The exit code for the library call that this thread has just made. Prints its error, unless the
  * status is TF_OK or TF_STOPPED: a visitor that stops gives its own reason. */
 int cli_check(tf_status status);
