@@ -21,19 +21,20 @@ static tf_status find_server(tf_rpc *rpc, bool *gone)
     tf_client *client = rpc->client;
     const char *home = client->endpoint.home;
     const int64_t deadline_us = tf_deadline_us(client->call_timeout_ms);
-    for (int64_t pause_us = 0; tf_monotonic_us() < deadline_us;) {
+    for (int64_t pause_us = 0;;) {
         const tf_status status = tf_rpc_stats(rpc);
         if (!home || !nothing_listens(rpc, status))
             return status;
         if ((*gone = !tf_home_is_held(home)))
             return TF_OK;
+        if (tf_monotonic_us() >= deadline_us)
+            return tf_fail(status, "a server holds %s and does not listen; see %s there", home,
+                           TF_HOME_LOG);
         pause_us = tf_longer_pause_us(pause_us);
         tf_client_lock(client);
         tf_client_pause(client, tf_monotonic_us() + pause_us);
         tf_client_unlock(client);
     }
-    return tf_fail(TF_NO_SERVER, "a server holds %s and does not listen; see %s there", home,
-                   TF_HOME_LOG);
 }
 
 /* A server that has gone stays the target until this client has used a later one. */
