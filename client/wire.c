@@ -1,6 +1,8 @@
 #include "wire.h"
 
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 
 #include "bounds.h"
 #include "client.h"
@@ -103,10 +105,19 @@ tf_status tf_wire_context(tf_arena *arena, const tf_client *client, const char *
                             : tf_fail_errno("cannot read this process's directory and limits");
 }
 
+static bool is_same_folder(const char *one, const char *other)
+{
+    struct stat a;
+    struct stat b;
+    return strcmp(one, other) == 0 || (stat(one, &a) == 0 && stat(other, &b) == 0 &&
+                                       a.st_dev == b.st_dev && a.st_ino == b.st_ino);
+}
+
 uint64_t tf_wire_parent(const tf_client *client)
 {
     const char *id = client->endpoint.home ? getenv("TASKFORGE_TASK_ID") : NULL;
-    return id ? strtoull(id, NULL, 10) : 0;
+    const char *home = id ? getenv("TASKFORGE_TASK_HOME") : NULL;
+    return home && is_same_folder(home, client->endpoint.home) ? strtoull(id, NULL, 10) : 0;
 }
 
 const char *tf_wire_to_text(tf_arena *arena, tf_bytes bytes)

@@ -36,7 +36,7 @@ tf_status tf_wire_from_uses(tf_arena *arena, const tf_use *uses, size_t count, T
 tf_status tf_wire_context(tf_arena *arena, const tf_client *client, const char *cwd,
                           Tf__Context **context);
 
-/* The task that this process is part of, or 0. */
+/* The task that this process is part of, if the client's home runs it; or 0. */
 uint64_t tf_wire_parent(const tf_client *client);
 
 /* These two give NULL for what is empty. */

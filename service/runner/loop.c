@@ -195,9 +195,10 @@ static void linger(runner *self)
     }
 }
 
-void tf_runner_serve(tf_outbox *outbox, const char *name, int signals)
+void tf_runner_serve(tf_outbox *outbox, const char *home, const char *name, int signals)
 {
     runner self = {.outbox = outbox,
+                   .setting.home = home,
                    .stops_path = tf_stops_path(name),
                    .signals = signals,
                    .chores_at_us =

@@ -5,6 +5,6 @@
 #include "outbox.h"
 
 /* Returns when the runner has retired and its results are safe. `signals` is a signalfd. */
-void tf_runner_serve(tf_outbox *outbox, const char *name, int signals);
+void tf_runner_serve(tf_outbox *outbox, const char *home, const char *name, int signals);
 
 #endif

@@ -102,7 +102,7 @@ int main(int argc, char **argv)
                       strerror(errno),
                       launched ? "; the home must be shared with this host, and writable" : "");
     else
-        tf_runner_serve(&outbox, argv[NAME], signals);
+        tf_runner_serve(&outbox, argv[HOME], argv[NAME], signals);
     tf_outbox_close(&outbox);
     return failure ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -8,10 +8,13 @@
 #include "base/memory.h"
 
 #define TASK_ID "TASKFORGE_TASK_ID="
+#define TASK_HOME "TASKFORGE_TASK_HOME="
 #define ATTEMPT "TASKFORGE_ATTEMPT="
 #define SLOT "TASKFORGE_SLOT="
+#define HOME "TASKFORGE_HOME="
+#define SERVER "TASKFORGE_SERVER="
 
-static const char *const own_prefixes[] = {TASK_ID, ATTEMPT, SLOT};
+static const char *const own_prefixes[] = {TASK_ID, TASK_HOME, ATTEMPT, SLOT};
 
 /* What describes the allocation that a launcher has put this runner in. */
 static const char *const launcher_prefixes[] = {
@@ -80,8 +83,8 @@ static tf_variables overlay(tf_variables base, tf_variables over, tf_arena *aren
     return all;
 }
 
-/* The context's environment, with `own` put in at `offset`, and the launcher's variables over it.
- */
+/* The context's environment, with `own` put in at `offset`, and the runner's variables over it.
+ * It names no remote server, which a nested call would prefer to the home. */
 static tf_variables full_environment(const tf_setting *setting, tf_bytes own, size_t offset,
                                      tf_arena *arena)
 {
@@ -97,16 +100,18 @@ static tf_variables full_environment(const tf_setting *setting, tf_bytes own, si
         count++;
     tf_variables variables = make_variables(count, arena);
     for (size_t at = 0; at < size; at += strlen(text + at) + 1)
-        add_variable(&variables, text + at);
+        if (strncmp(text + at, SERVER, strlen(SERVER)) != 0)
+            add_variable(&variables, text + at);
     return overlay(variables, setting->clean, arena);
 }
 
-static tf_variables launcher_variables(bool launched, tf_arena *arena)
+static tf_variables runner_variables(const char *home, bool launched, tf_arena *arena)
 {
     size_t count = 0;
     while (launched && environ[count])
         count++;
-    tf_variables variables = make_variables(count, arena);
+    tf_variables variables = make_variables(count + 1, arena);
+    add_variable(&variables, tf_arena_format(arena, HOME "%s", home));
     for (size_t i = 0; i < count; i++)
         if (has_prefix(environ[i], launcher_prefixes, TF_COUNT(launcher_prefixes)))
             add_variable(&variables, environ[i]);
@@ -136,7 +141,8 @@ void tf_setting_load(tf_setting *setting, tf_bytes packed_context, bool launched
         return;
     setting->cwd = tf_need(tf_arena_copy(arena, context->cwd.data, context->cwd.len));
     setting->umask = context->umask;
-    setting->clean = launcher_variables(launched, arena);
+    setting->clean = runner_variables(setting->home, launched, arena);
+    setting->task_home = tf_arena_format(arena, TASK_HOME "%s", setting->home);
     setting->joined = context->env.len ? context->env : tf_bytes_of_text("");
     setting->full = full_environment(setting, tf_bytes_of_text(""), 0, arena);
     setting->limit_count = 0;
@@ -189,6 +195,7 @@ char **tf_setting_environment(const tf_setting *setting, const tf_additions *add
     char **end = all.entries + all.count;
     if (additions->task) {
         *end++ = number_variable(TASK_ID, additions->task, arena);
+        *end++ = setting->task_home;
         *end++ = number_variable(ATTEMPT, additions->attempt, arena);
     }
     *end++ = number_variable(SLOT, additions->slot, arena);

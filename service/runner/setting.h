@@ -20,14 +20,16 @@ typedef struct tf_limit_change {
     struct rlimit value;
 } tf_limit_change;
 
-/* The zero value has no context: its `cwd` is NULL. */
+/* It starts with only `home` set, and has no context while its `cwd` is NULL. */
 typedef struct tf_setting {
+    const char *home; /* absolute; borrowed */
     tf_arena arena;
+    char *task_home; /* the variable */
     const char *cwd;
     mode_t umask;
     tf_bytes joined; /* the environment as it came */
     tf_variables full;
-    tf_variables clean;                   /* only what the launcher dictates */
+    tf_variables clean;                   /* only the home, and what the launcher dictates */
     tf_limit_change limits[RLIM_NLIMITS]; /* those that differ from the runner's */
     size_t limit_count;
 } tf_setting;

@@ -152,6 +152,44 @@ TEST(the_nested_queues_follow_the_default_queues_pause_and_capacity)
         sh("tf-cli run -- sh -ec 'for i in 1 2; do tf-cli submit --delay 1h -- true; done'"), 75);
 }
 
+TEST(a_nested_call_reaches_the_home_that_runs_the_task)
+{
+    server_start("--workers 1");
+    const char *keyed = "\"$(command -v tf-cli)\" run --key k -- /bin/sh -c 'printf x >> trail'";
+    sh_ok("%s", keyed);
+    sh_ok("mkdir sub; TASKFORGE_HOME=../home tf-cli run --cwd sub -- %s", keyed);
+    sh_ok("tf-cli run --clean-env --env HOME=\"$HOME\" -- %s", keyed);
+    assert_trail("x");
+    sh_ok("test ! -e home && test ! -e sub/trail");
+}
+
+TEST(a_home_given_in_code_is_the_home_of_nested_calls)
+{
+    server_start("--workers 1");
+    tf_client *own = client_with(&(tf_client_options){.home = test_home()});
+    setenv("TASKFORGE_HOME", "/dev/null/home", 1);
+    setenv("TASKFORGE_SERVER", "nonsense", 1);
+    tf_future *parent = NULL;
+    const tf_status status =
+        tf_submit(own, &(tf_task_spec){.argv = ARGV("sh", "-c", children[0])}, &parent);
+    setenv("TASKFORGE_HOME", test_home(), 1);
+    unsetenv("TASKFORGE_SERVER");
+    assert_ok(status);
+    assert_child_ran(keep_future(parent));
+}
+
+TEST(a_task_is_a_parent_only_in_its_own_home_by_whatever_path)
+{
+    server_start("--workers 1");
+    occupy(NULL, "g");
+    sh_ok("TASKFORGE_HOME=other tf-cli run --env TASKFORGE_HOME=\"$TASKFORGE_HOME\" -- "
+          "tf-cli submit -- true; TASKFORGE_HOME=other tf-cli shutdown");
+    assert_string_equal(task_now(2)->queue, "default");
+    gate_open("g");
+    sh_ok("ln -s ../home link; tf-cli run --env TASKFORGE_HOME=link -- tf-cli submit -- true");
+    assert_string_equal(task_now(4)->queue, "nested-1");
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -166,6 +204,9 @@ int main(int argc, char **argv)
         CASE(finish_running_leaves_the_children_of_a_task_that_has_ended),
         CASE(finish_running_lets_a_task_run_that_a_running_task_has_joined),
         CASE(the_nested_queues_follow_the_default_queues_pause_and_capacity),
+        CASE(a_nested_call_reaches_the_home_that_runs_the_task),
+        CASE(a_home_given_in_code_is_the_home_of_nested_calls),
+        CASE(a_task_is_a_parent_only_in_its_own_home_by_whatever_path),
     };
     return RUN_TESTS(tests, argc, argv);
 }

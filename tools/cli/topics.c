@@ -36,12 +36,14 @@ static const cli_term exit_codes[] = {
 };
 
 static const cli_term variables[] = {
-    {"TASKFORGE_HOME", "the state folder; by default $XDG_STATE_HOME/taskforge, or "
-                       "~/.local/state/taskforge"},
-    {"TASKFORGE_SERVER", "a remote server, as tls+tcp://HOST:PORT"},
+    {"TASKFORGE_HOME",
+     "the state folder; by default $XDG_STATE_HOME/taskforge, or "
+     "~/.local/state/taskforge. A task gets that of its server, unless --env sets it"},
+    {"TASKFORGE_SERVER", "a remote server, as tls+tcp://HOST:PORT. A task has it only from --env"},
     {"TASKFORGE_TLS", "the credentials for that server, from tls issue"},
     {"NO_COLOR", "turns colour off; there is none outside a terminal"},
     {"TASKFORGE_TASK_ID", "set for a task: its id"},
+    {"TASKFORGE_TASK_HOME", "set for a task: the state folder in which that id counts"},
     {"TASKFORGE_ATTEMPT", "set for a task: which attempt this is, from 1"},
     {"TASKFORGE_SLOT", "set for a task: which of its queue's workers runs it, from 1"},
     {NULL, NULL},
