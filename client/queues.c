@@ -118,6 +118,7 @@ tf_status tf_resource_set(tf_client *client, const tf_resource *resource)
     Tf__Resource request = TF__RESOURCE__INIT;
     request.name = tf_wire_name(resource->name);
     request.env = tf_wire_name(resource->env);
+    request.clear_env = resource->env && !*resource->env;
     request.n_items = tf_wire_count(resource->items);
     request.items = tf_wire_from_list(&rpc.arena, resource->items, request.n_items);
     request.amount = request.n_items ? request.n_items : resource->amount;

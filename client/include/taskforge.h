@@ -481,7 +481,7 @@ typedef struct tf_resource {
     const char *name;
     uint64_t amount;
     const char *const *items; /* instead of an amount; ends with NULL */
-    const char *env;          /* the variable that holds a task's items */
+    const char *env;          /* the variable for a task's items; NULL keeps it, "" clears it */
     uint64_t in_use;          /* from tf_stats_get() */
 } tf_resource;
 

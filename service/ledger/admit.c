@@ -58,6 +58,20 @@ bool tf_admit_refuse_for_room(tf_ledger *ledger, tf_ledger_queue *queue, size_t 
         queue->name, MAX(capacity, waiting_with(ledger, queue, 0, 0)), capacity, queue->name);
 }
 
+static bool check_variable(tf_ledger *ledger, const Tf__Resource *resource, Tf__Use *const *others,
+                           size_t count, tf_verdict verdict)
+{
+    for (size_t i = 0; *resource->env && i < count; i++)
+        if (strcmp(tf_resource_find(ledger->pool, others[i]->resource)->definition->env,
+                   resource->env) == 0)
+            return TF_REJECT(
+                verdict, FAILED_PRECONDITION,
+                "resources \"%s\" and \"%s\" both put their items in %.64s; use one, or "
+                "change a variable with tf-cli resource set",
+                others[i]->resource, resource->name, resource->env);
+    return true;
+}
+
 bool tf_admit_check_uses(tf_ledger *ledger, Tf__Use *const *use, size_t count, tf_verdict verdict)
 {
     if (!tf_check_uses(use, count, verdict))
@@ -72,6 +86,8 @@ bool tf_admit_check_uses(tf_ledger *ledger, Tf__Use *const *use, size_t count, t
             return TF_REJECT(verdict, FAILED_PRECONDITION,
                              "%" PRIu64 " of resource \"%s\" can never be had: it has %" PRIu64,
                              use[i]->amount, use[i]->resource, resource->definition->amount);
+        if (!check_variable(ledger, resource->definition, use, i, verdict))
+            return false;
     }
     return true;
 }

@@ -1,4 +1,6 @@
 /* SetResource and RemoveResource. Neither may leave a task with a need that can never be met. */
+#include <stdlib.h>
+
 #include "ledger/check.h"
 #include "ledger/queues.h"
 #include "ledger/state.h"
@@ -30,6 +32,45 @@ static bool check_needs(tf_ledger *ledger, tf_call *call, const tf_resource *res
     return true;
 }
 
+/* Whether the demand is for this resource, and for another that has this variable. */
+static bool clashes(const tf_demand *demand, const tf_resource *resource, const char *variable)
+{
+    bool uses = false;
+    bool taken = false;
+    for (size_t i = 0; demand && i < demand->count; i++) {
+        const tf_resource *each = TF_CONTAINER_OF(demand->needs[i].stock, tf_resource, stock);
+        uses = uses || each == resource;
+        taken = taken || (each != resource && strcmp(each->definition->env, variable) == 0);
+    }
+    return uses && taken;
+}
+
+static bool check_variable(tf_ledger *ledger, tf_call *call, const tf_resource *resource,
+                           const char *variable)
+{
+    if (!*variable || strcmp(variable, resource->definition->env) == 0)
+        return true;
+    for (const tf_live_task *task = ledger->tasks; task; task = task->hh.next)
+        if (clashes(task->job.demand, resource, variable))
+            return TF_REFUSE(call, FAILED_PRECONDITION,
+                             "task %" PRIu64 " gets another resource's items in %.64s; wait for it "
+                             "or cancel it first",
+                             task->job.id, variable);
+    for (const tf_ledger_queue *queue = ledger->queues; queue; queue = queue->hh.next) {
+        const Tf__Program *program = queue->config->program;
+        tf_demand *demand =
+            program ? tf_demand_new(ledger->pool, program->use, program->n_use) : NULL;
+        const bool clash = clashes(demand, resource, variable);
+        free(demand);
+        if (clash)
+            return TF_REFUSE(call, FAILED_PRECONDITION,
+                             "the warm worker of queue \"%s\" gets another resource's items in "
+                             "%.64s; change that queue first",
+                             queue->name, variable);
+    }
+    return true;
+}
+
 static void define(tf_ledger *ledger, void *definition)
 {
     tf_pool_enter(ledger->pool);
@@ -49,6 +90,11 @@ void tf_ledger_set_resource(tf_ledger *ledger, tf_call *call)
     if (resource && definition->amount < resource->definition->amount &&
         !check_needs(ledger, call, resource, definition->amount))
         return;
+    if (resource && !check_variable(ledger, call, resource, definition->env))
+        return;
+    if (resource && definition->n_items && !*definition->env && !definition->clear_env)
+        definition->env = tf_arena_format(&call->arena, "%s", resource->definition->env);
+    definition->clear_env = false;
     tf_store_set_resource(ledger->store, definition, &call->arena);
     tf_after_commit(ledger, define, definition);
 }

@@ -141,6 +141,35 @@ TEST(a_resource_cannot_be_taken_away_from_a_task_that_needs_it)
     assert_status(tf_resource_remove(client(), "seats"), TF_NOT_FOUND);
 }
 
+TEST(a_resource_keeps_its_variable_until_it_is_cleared_or_has_no_items)
+{
+    const char *show = "tf-cli run --use gpu=1 -- sh -c 'echo G=$G'";
+    sh_ok("tf-cli resource set gpu --items 0,1 --env G; tf-cli resource set gpu --items 2");
+    assert_string_equal(sh_ok("%s", show), "G=2\n");
+    assert_string_equal(sh_ok("tf-cli restart; %s", show), "G=2\n");
+    assert_string_equal(sh_ok("tf-cli resource set gpu --items 2 --env '' && %s", show), "G=\n");
+    sh_ok("tf-cli resource set gpu --items 2 --env G && tf-cli resource set gpu --amount 1");
+    assert_string_equal(sh_ok("tf-cli resource set gpu --items 2 && %s", show), "G=\n");
+}
+
+TEST(no_task_has_two_resources_with_one_variable)
+{
+    assert_ok(TRY_RESOURCE("a", .items = ARGV("0"), .env = "G"));
+    assert_ok(TRY_RESOURCE("b", .items = ARGV("1"), .env = "G"));
+    const tf_use both[] = {{"a", 1}, {"b", 1}};
+    const tf_task_spec spec = {
+        .argv = ARGV("true"), .use = both, .use_count = 2, .delay_ms = HOUR_MS};
+    assert_refused(tf_submit(client(), &spec, NULL), TF_CONFLICT, "\"a\" and \"b\"");
+    assert_ok(TRY_RESOURCE("b", .items = ARGV("1"), .env = "H"));
+    tf_future *waiting = submit_spec(&spec);
+    assert_refused(TRY_RESOURCE("b", .items = ARGV("1"), .env = "G"), TF_CONFLICT, "task 1");
+    cancel(waiting);
+    sh_ok("tf-cli queue set warm --use a=1 --use b=1 --worker -- cat");
+    assert_refused(TRY_RESOURCE("b", .items = ARGV("1"), .env = "G"), TF_CONFLICT, "\"warm\"");
+    assert_ok(tf_queue_remove(client(), "warm"));
+    assert_ok(TRY_RESOURCE("b", .items = ARGV("1"), .env = "G"));
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -154,6 +183,8 @@ int main(int argc, char **argv)
         CASE(an_adopted_task_keeps_its_item),
         CASE(a_larger_amount_starts_waiting_tasks),
         CASE(a_resource_cannot_be_taken_away_from_a_task_that_needs_it),
+        CASE(a_resource_keeps_its_variable_until_it_is_cleared_or_has_no_items),
+        CASE(no_task_has_two_resources_with_one_variable),
     };
     return RUN_TESTS(tests, argc, argv);
 }

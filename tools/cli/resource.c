@@ -95,7 +95,8 @@ const cli_command cli_resource_set_command = {
     .usage = "NAME --amount N | --items A,B [--env VAR]",
     .summary = "make something that tasks share, or change it",
     .details = "A task of any queue takes its share with --use NAME=N, and waits until that much "
-               "is free. A task that asks for more than there is in all is refused.",
+               "is free. A task that asks for more than there is in all is refused. New items keep "
+               "the variable that the resource has; --env '' clears it.",
     .options = CLI_OPTIONS(&amount, &items, &env),
     .operands = CLI_RESOURCE,
     .min_operands = 1,
