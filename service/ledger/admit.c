@@ -58,6 +58,16 @@ bool tf_admit_refuse_for_room(tf_ledger *ledger, tf_ledger_queue *queue, size_t 
         queue->name, MAX(capacity, waiting_with(ledger, queue, 0, 0)), capacity, queue->name);
 }
 
+bool tf_admit_check_delay(const tf_admission *admission, tf_verdict verdict)
+{
+    const tf_ledger_queue *queue = admission->queue;
+    return !admission->spec->delay_ms || queue->config->capacity ||
+           TF_REJECT(verdict, FAILED_PRECONDITION,
+                     "a task with a delay has to wait, and \"%s\" has a capacity of 0; drop the "
+                     "delay, or raise the capacity with tf-cli queue set",
+                     queue->name);
+}
+
 static bool check_variable(tf_ledger *ledger, const Tf__Resource *resource, Tf__Use *const *others,
                            size_t count, tf_verdict verdict)
 {

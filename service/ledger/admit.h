@@ -31,6 +31,8 @@ static inline bool tf_admit_has_memory(const tf_ledger *ledger, size_t bytes)
     return ledger->held_bytes + bytes <= TF_MAX_WAITING_BYTES;
 }
 
+/* These two refuse a task that no wait for room would help. */
+bool tf_admit_check_delay(const tf_admission *admission, tf_verdict verdict);
 bool tf_admit_check_uses(tf_ledger *ledger, Tf__Use *const *use, size_t count, tf_verdict verdict);
 /* Whether only a free worker could keep an unblocked task waiting; and that one such is admitted.
  */

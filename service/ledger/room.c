@@ -6,7 +6,7 @@
 typedef struct tf_refusal {
     tf_peer *peer;
     tf_arena arena;
-    Tf__TaskSpec *needs; /* its delay and its resources */
+    Tf__TaskSpec *needs; /* its resources */
     tf_lineage lineage;
     tf_source_list sources;
     struct tf_refusal *next;
@@ -42,7 +42,6 @@ void tf_room_note_refusal(tf_peer *peer, const tf_admission *admission,
     if (queue->config->capacity)
         return;
     Tf__TaskSpec needs = TF__TASK_SPEC__INIT;
-    needs.delay_ms = admission->spec->delay_ms;
     needs.use = admission->spec->use;
     needs.n_use = admission->spec->n_use;
     tf_refusal *refusal = tf_alloc(sizeof *refusal);

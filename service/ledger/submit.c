@@ -207,7 +207,8 @@ static bool submit_one(submission *self, Tf__TaskSpec *spec, Tf__Answer *answer,
 
     bool blocked = false;
     bool doomed = false;
-    if (!tf_admit_check_uses(ledger, spec->use, spec->n_use, verdict) ||
+    if (!tf_admit_check_delay(&admission, verdict) ||
+        !tf_admit_check_uses(ledger, spec->use, spec->n_use, verdict) ||
         !find_sources(self, spec, &blocked, &doomed, verdict))
         return false;
     const bool at_once = !blocked && !doomed && tf_admit_is_unhindered(ledger, &admission);

@@ -67,17 +67,26 @@ TEST(there_is_room_once_the_predecessor_has_failed)
     assert_ends(submit_after_waiting_for(hold_the_only_seat("1")), TF_FAILED, TF_REASON_DEPENDENCY);
 }
 
-TEST(a_delayed_task_waits_for_capacity_and_an_accepted_one_takes_its_place)
+TEST(an_accepted_task_takes_the_place_of_a_refused_one)
 {
-    server_start("--workers 2 --capacity 0");
-    assert_status(TRY_SUBMIT(.argv = ARGV("true"), .delay_ms = HOUR_MS), TF_QUEUE_FULL);
+    hold_the_only_seat("0");
+    assert_status(TRY_SUBMIT(.argv = ARGV("true"), USE("seat", 1)), TF_QUEUE_FULL);
     assert_no_room();
     assert_succeeds(SUBMIT(.argv = ARGV("true")));
     assert_room();
-    assert_status(TRY_SUBMIT(.argv = ARGV("true"), .delay_ms = HOUR_MS), TF_QUEUE_FULL);
+    assert_status(TRY_SUBMIT(.argv = ARGV("true"), USE("seat", 1)), TF_QUEUE_FULL);
     sh_ok("tf-cli queue set default --capacity 1");
     assert_room();
-    assert_ok(TRY_SUBMIT(.argv = ARGV("true"), .delay_ms = HOUR_MS));
+    assert_ok(TRY_SUBMIT(.argv = ARGV("true"), USE("seat", 1)));
+    gate_open("g");
+}
+
+TEST(a_delayed_task_is_refused_for_good)
+{
+    server_start("--workers 2 --capacity 0");
+    assert_refused(TRY_SUBMIT(.argv = ARGV("true"), .delay_ms = 1), TF_CONFLICT, "delay");
+    assert_contains(assert_exit(sh("tf-cli map --delay 10ms -- true ::: a b"), 125).err,
+                    "capacity of 0");
 }
 
 TEST(a_map_is_refused_once_while_another_task_has_its_resource)
@@ -100,7 +109,8 @@ int main(int argc, char **argv)
         CASE(the_wait_ends_when_the_need_can_never_be_met),
         CASE(there_is_room_once_the_predecessor_has_succeeded),
         CASE(there_is_room_once_the_predecessor_has_failed),
-        CASE(a_delayed_task_waits_for_capacity_and_an_accepted_one_takes_its_place),
+        CASE(an_accepted_task_takes_the_place_of_a_refused_one),
+        CASE(a_delayed_task_is_refused_for_good),
         CASE(a_map_is_refused_once_while_another_task_has_its_resource),
     };
     return RUN_TESTS(tests, argc, argv);
