@@ -207,12 +207,12 @@ static void take_answer(tf_parcel_entry *entry, const Tf__Answer *answer, uint64
             tf_board_end(future, entry->status, tf_last_error());
         return;
     }
-    entry->id = answer->id;
+    entry->answer = (tf_spec_answer){.id = answer->id, .done = answer->result || answer->pruned};
     if (!future)
         return;
     future->receipt = (tf_receipt){.id = answer->id,
                                    .joined = answer->joined,
-                                   .done = answer->result || answer->pruned,
+                                   .done = entry->answer.done,
                                    .differs = answer->differs,
                                    .pruned = answer->pruned};
     if (answer->result)

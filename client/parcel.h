@@ -8,8 +8,8 @@
 #include "spec.h"
 
 typedef struct tf_parcel_entry {
-    tf_future *future; /* or NULL; the parcel holds a reference */
-    uint64_t id;       /* these two once it has been sent */
+    tf_future *future;     /* or NULL; the parcel holds a reference */
+    tf_spec_answer answer; /* these two once it has been sent */
     tf_status status;
 } tf_parcel_entry;
 

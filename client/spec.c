@@ -63,22 +63,29 @@ static tf_status convert_dependency(const tf_dependency *after, tf_spec_place pl
     wire->ref = ref;
     if (!after->earlier)
         return tf_wire_from_ref(after->ref, ref);
-    const uint64_t id = place.ids[after->earlier - 1];
+    const uint64_t id = place.answers[after->earlier - 1].id;
     if (!id)
         return tf_fail(TF_INVALID, "task %zu of the call waits for task %zu, which was refused",
                        place.index + 1, after->earlier);
     return tf_wire_from_ref((tf_ref){.kind = TF_REF_TASK, .id = id}, ref);
 }
 
+static bool is_met_already(const tf_dependency *after, tf_spec_place place)
+{
+    return after->earlier && after->earlier <= place.request_start &&
+           place.answers[after->earlier - 1].done;
+}
+
 static tf_status convert_dependencies(tf_arena *arena, const tf_task_spec *spec,
                                       tf_spec_place place, Tf__TaskSpec *wire)
 {
-    wire->n_after = spec->after_count;
-    wire->after = tf_wire_messages(arena, &tf__dependency__descriptor, wire->n_after);
-    Tf__Ref **refs = tf_wire_messages(arena, &tf__ref__descriptor, wire->n_after);
+    wire->after = tf_wire_messages(arena, &tf__dependency__descriptor, spec->after_count);
+    Tf__Ref **refs = tf_wire_messages(arena, &tf__ref__descriptor, spec->after_count);
     tf_status status = tf_wire_check(arena);
-    for (size_t i = 0; status == TF_OK && i < wire->n_after; i++)
-        status = convert_dependency(&spec->after[i], place, wire->after[i], refs[i]);
+    for (size_t i = 0; status == TF_OK && i < spec->after_count; i++)
+        if (!is_met_already(&spec->after[i], place))
+            status =
+                convert_dependency(&spec->after[i], place, wire->after[wire->n_after++], refs[i]);
     return status;
 }
 

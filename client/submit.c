@@ -7,7 +7,7 @@ typedef struct {
     const tf_task_spec *specs;
     tf_future **futures;
     tf_status *statuses;
-    uint64_t *ids;
+    tf_spec_answer *answers;
     tf_parcel *parcel;
     size_t start;   /* the index of the parcel's first task */
     tf_status rest; /* once it is not TF_OK, nothing more is sent */
@@ -31,7 +31,7 @@ static void send_parcel(submission *self)
         return;
     self->rest = tf_parcel_send(parcel, &self->refusal);
     for (size_t i = 0; i < parcel->count; i++) {
-        self->ids[self->start + i] = parcel->entries[i].id;
+        self->answers[self->start + i] = parcel->entries[i].answer;
         record(self, self->start + i, parcel->entries[i].status);
     }
     tf_parcel_free(parcel);
@@ -47,7 +47,8 @@ static tf_status try_to_add(submission *self, size_t index, bool *added)
         return self->rest;
     if (!self->parcel->count)
         self->start = index;
-    const tf_spec_place place = {.index = index, .request_start = self->start, .ids = self->ids};
+    const tf_spec_place place = {
+        .index = index, .request_start = self->start, .answers = self->answers};
     return tf_parcel_add(self->parcel, spec, place, self->futures ? &self->futures[index] : NULL,
                          added);
 }
@@ -78,8 +79,8 @@ static tf_status prepare(submission *self, size_t count)
     for (size_t i = 1; i < count; i++)
         if (self->specs[i].batch != self->specs[0].batch)
             return tf_fail(TF_INVALID, "the tasks of one call must share their batch");
-    self->ids = calloc(count, sizeof *self->ids);
-    return self->ids ? tf_outbox_drain(self->client, TF_NEVER) : tf_fail_memory();
+    self->answers = calloc(count, sizeof *self->answers);
+    return self->answers ? tf_outbox_drain(self->client, TF_NEVER) : tf_fail_memory();
 }
 
 tf_status tf_submit_many(tf_client *client, const tf_task_spec *specs, size_t count,
@@ -98,7 +99,7 @@ tf_status tf_submit_many(tf_client *client, const tf_task_spec *specs, size_t co
     }
     send_parcel(&self);
     tf_parcel_free(self.parcel);
-    free(self.ids);
+    free(self.answers);
     return tf_failure_raise(&self.refusal);
 }
 

@@ -298,6 +298,22 @@ TEST(an_empty_queue_name_does_not_select_every_queue)
     assert_int_equal(task_now(1)->result.state, TF_QUEUED);
 }
 
+TEST(a_task_may_follow_a_pruned_success_of_an_earlier_request)
+{
+    const tf_task_spec *keyed = SPEC(.argv = ARGV("true"), .key = "k");
+    assert_succeeds(submit_spec(keyed));
+    assert_ok(tf_prune(client(), &(tf_selection){.all = true}, NULL, NULL));
+    tf_task_spec *specs = copies_of(keyed, MANY);
+    tf_future *failed = submit_sh("false");
+    const tf_dependency after[] = {{.earlier = 1}, {.ref = ref_to(failed)}};
+    specs[MANY - 2] = *SPEC(.argv = ARGV("true"), .after = after, .after_count = 1);
+    specs[MANY - 1] = *SPEC(.argv = ARGV("true"), .after = after, .after_count = 2);
+    tf_future **futures = futures_for(MANY);
+    assert_ok(tf_submit_many(client(), specs, MANY, futures, NULL));
+    assert_succeeds(futures[MANY - 2]);
+    assert_ends(futures[MANY - 1], TF_FAILED, TF_REASON_DEPENDENCY);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -317,6 +333,7 @@ int main(int argc, char **argv)
         CASE(a_key_that_has_succeeded_resolves_with_the_answer),
         CASE(each_gets_the_umask_and_limits_of_its_own_call),
         CASE(an_empty_queue_name_does_not_select_every_queue),
+        CASE(a_task_may_follow_a_pruned_success_of_an_earlier_request),
     };
     return RUN_TESTS(tests, argc, argv);
 }
