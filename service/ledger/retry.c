@@ -10,6 +10,7 @@
 #include <stdlib.h>
 
 #include "ledger/admit.h"
+#include "ledger/family.h"
 #include "ledger/retry.h"
 #include "ledger/selection.h"
 #include "ledger/shutdown.h"
@@ -120,7 +121,9 @@ void tf_ledger_retry(tf_ledger *ledger, tf_call *call)
 {
     const Tf__RetryRequest *request = call->request;
     Tf__RetryResponse *response = call->response;
-    if (!tf_shutdown_admits(ledger, call, false) || !tf_selection_check(call, request->selection))
+    const bool from_task = tf_family_lineage_under(ledger, request->parent).depth > 0;
+    if (!tf_shutdown_admits(ledger, call, from_task) ||
+        !tf_selection_check(call, request->selection))
         return;
     tf_retry_plan self = {.ledger = ledger,
                           .call = call,
@@ -131,6 +134,8 @@ void tf_ledger_retry(tf_ledger *ledger, tf_call *call)
                             ? request->horizon
                             : ledger->facts.last_task;
     response->cursor = redo_slice(&self);
+    for (size_t i = 0; from_task && i < self.answers.count; i++)
+        tf_family_want(ledger, (tf_node)self.answers.items[i], request->parent);
     response->n_ids = self.answers.count;
     response->ids = (uint64_t *)(void *)tf_need(
         tf_arena_copy(&call->arena, self.answers.items, self.answers.count * sizeof(uint64_t)));

@@ -203,6 +203,30 @@ TEST(retry_does_not_run_a_key_that_has_succeeded_since)
     assert_trail("old new ");
 }
 
+static void retry_from_a_task_during(tf_shutdown_mode mode)
+{
+    job *server = server_start("--workers 2");
+    assert_ends(SUBMIT(.argv = ARGV("test", "-e", "mended")), TF_FAILED, TF_REASON_EXIT);
+    gate_create("g");
+    submit_sh("hold g && id=$(tf-cli retry 1) && tf-cli wait $id && touch redone");
+    gate_await("g", 1);
+    assert_status(tf_shutdown(client(), &(tf_shutdown_options){mode, 0}, 0), TF_TIMED_OUT);
+    assert_exit(sh("touch mended; tf-cli retry 1"), 75);
+    gate_open("g");
+    assert_exit(job_wait(server), 0);
+    assert_true(file_exists("redone"));
+}
+
+TEST(a_running_task_may_retry_during_a_drain)
+{
+    retry_from_a_task_during(TF_SHUTDOWN_DRAIN);
+}
+
+TEST(finish_running_lets_a_task_run_that_a_running_task_has_retried)
+{
+    retry_from_a_task_during(TF_SHUTDOWN_FINISH_RUNNING);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -218,6 +242,8 @@ int main(int argc, char **argv)
         CASE(a_step_with_two_failed_predecessors_runs_once_both_are_retried),
         CASE(retrying_the_failed_leaves_the_cancelled_and_the_successful),
         CASE(retry_does_not_run_a_key_that_has_succeeded_since),
+        CASE(a_running_task_may_retry_during_a_drain),
+        CASE(finish_running_lets_a_task_run_that_a_running_task_has_retried),
     };
     return RUN_TESTS(tests, argc, argv);
 }
