@@ -360,7 +360,8 @@ tf_status tf_cancel(tf_client *client, const tf_selection *selection,
                     const tf_cancel_options *options, uint64_t *count);
 
 /* Supersedes unsuccessful tasks, and the dependants skipped after them, with new ones. `all` takes
- * the failed tasks, not the cancelled. `visit`, unless NULL, gets each successor's id. */
+ * the failed tasks and those that a shutdown stopped, not those that a user cancelled. `visit`,
+ * unless NULL, gets each successor's id. */
 typedef bool tf_id_visitor(uint64_t task, void *user);
 tf_status tf_retry(tf_client *client, const tf_selection *selection, tf_id_visitor *visit,
                    void *user);

@@ -5,18 +5,35 @@
 #include "ledger/live.h"
 #include "ledger/outcome.h"
 #include "ledger/state.h"
+#include "store/keys.h"
 #include "store/tasks.h"
 
-static tf_ended task_state(tf_ledger *ledger, uint64_t id)
+/* Whether the task has a key, and that has succeeded. */
+static bool key_has_succeeded(tf_store *store, uint64_t id, tf_arena *arena)
+{
+    tf_task_row row;
+    tf_key_row key;
+    if (!id || !tf_store_find_task(store, id, TF_ROW_SPEC, arena, &row))
+        return false;
+    const tf_bytes name = tf_store_unpack_spec(store, row.packed_spec, arena)->key;
+    return name.len && tf_store_find_key(store, name, arena, &key) &&
+           tf_key_state_of(&key) == TF__KEY__STATE__SUCCESS;
+}
+
+static tf_ended task_state(tf_ledger *ledger, uint64_t first)
 {
     tf_arena arena = {0};
-    tf_task_row row = {.superseded_by = id};
+    tf_task_row row = {.superseded_by = first};
+    uint64_t id = 0;
     while (row.superseded_by) {
+        const uint64_t superseded = id;
         id = row.superseded_by;
         if (tf_live_find(ledger, id))
             row = (tf_task_row){.state = TF_TASK_QUEUED};
         else if (!tf_store_find_task(ledger->store, id, TF_ROW_BRIEF, &arena, &row))
-            row = (tf_task_row){.state = TF_TASK_UNKNOWN};
+            row = (tf_task_row){.state = key_has_succeeded(ledger->store, superseded, &arena)
+                                             ? TF_TASK_SUCCEEDED
+                                             : TF_TASK_UNKNOWN};
         tf_arena_free(&arena);
     }
     return (tf_ended){(tf_node)id, row.state};
@@ -65,6 +82,24 @@ static void follow_edge(tf_ledger *ledger, tf_edge edge, tf_ended source)
     } else if (task) {
         tf_outcome_skip(ledger, task, source);
     }
+}
+
+void tf_dependency_forget_task(tf_ledger *ledger, const tf_task_row *row)
+{
+    if (!row->superseded_by && !(row->retry_of && row->state == TF_TASK_SUCCEEDED))
+        return;
+    const tf_ended heir = task_state(ledger, row->id);
+    tf_arena arena = {0};
+    tf_task_row each = *row;
+    do {
+        if (heir.state == TF_TASK_SUCCEEDED)
+            tf_store_delete_edges_from(ledger->store, (tf_node)each.id);
+        else
+            tf_store_move_edges(ledger->store, (tf_node)each.id, heir.node);
+        tf_arena_reset(&arena);
+    } while (each.retry_of &&
+             tf_store_find_task(ledger->store, each.retry_of, TF_ROW_BRIEF, &arena, &each));
+    tf_arena_free(&arena);
 }
 
 void tf_dependency_forget_batch(tf_ledger *ledger, uint64_t id)

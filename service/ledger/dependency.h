@@ -3,6 +3,7 @@
 #define TF_LEDGER_DEPENDENCY_H
 
 #include "ledger/transaction.h"
+#include "store/tasks.h"
 
 /* What a task waits for, and how that stood when it was looked at. */
 typedef struct tf_source {
@@ -13,11 +14,14 @@ typedef struct tf_source {
 typedef TF_ARRAY(tf_source) tf_source_list;
 
 /* How a task or batch stands: queued if it has not ended, unknown if there is none. A task that was
- * superseded stands as its successor does. */
+ * superseded stands as its successor does, or as succeeded if that was pruned and its key has. */
 tf_ended tf_dependency_state(tf_ledger *ledger, tf_node node);
 bool tf_dependency_is_met(tf_ended source, bool any);
 /* Returns false if the source has failed the task. */
 bool tf_dependency_add(tf_ledger *ledger, tf_live_task *task, tf_ended source, bool any);
+/* Before a task is pruned. What was skipped after it, or after the tasks that it is a retry of,
+ * then depends on its successor; or on nothing, if that or the task itself has succeeded. */
+void tf_dependency_forget_task(tf_ledger *ledger, const tf_task_row *row);
 /* Before a batch is pruned. If it has succeeded, its loss must not hold back a later retry. */
 void tf_dependency_forget_batch(tf_ledger *ledger, uint64_t id);
 void tf_dependency_propagate(tf_ledger *ledger);

@@ -57,6 +57,7 @@ static void erase(pruning *self, const tf_task_row *row, tf_arena *scratch)
     tf_ledger *ledger = self->ledger;
     const Tf__Result *result = row->result;
     const Tf__TaskSpec *spec = tf_store_unpack_spec(ledger->store, row->packed_spec, scratch);
+    tf_dependency_forget_task(ledger, row);
     if (spec->key.len)
         tf_store_prune_key(ledger->store, spec->key, row);
     tf_store_delete_task(ledger->store, row);

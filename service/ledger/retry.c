@@ -56,7 +56,7 @@ static uint64_t redo_page(tf_retry_plan *self, uint64_t place)
     Tf__Selection page = *self->selection;
     page.cursor = place;
     tf_id_list ids = {0};
-    if (tf_selection_page(self->ledger, self->call, &page, (tf_task_scan){.state = TF_TASK_FAILED},
+    if (tf_selection_page(self->ledger, self->call, &page, (tf_task_scan){.unsuccessful = true},
                           PAGE_TASKS, &ids, &place) &&
         tf_retry_gather(self, &ids)) {
         keep_what_fits(self);

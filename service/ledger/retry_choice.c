@@ -34,6 +34,11 @@ static bool was_skipped(const tf_task_row *row)
     return row->result->reason == TF__RESULT__REASON__DEPENDENCY;
 }
 
+static bool was_cancelled_by_user(const tf_task_row *row)
+{
+    return row->state == TF_TASK_CANCELLED && row->result->reason != TF__RESULT__REASON__SHUTDOWN;
+}
+
 static tf_candidate *add_candidate(tf_retry_plan *self, uint64_t id)
 {
     tf_candidate *added = find_candidate(self, id);
@@ -76,6 +81,7 @@ static bool choose(tf_retry_plan *self, uint64_t id)
         return TF_REFUSE(self->call, FAILED_PRECONDITION, "task %" PRIu64 " %s: nothing to retry",
                          id, row.state == TF_TASK_SUCCEEDED ? "has succeeded" : "has not ended");
     if (is_open_to_retry(&row) && id <= self->response->horizon &&
+        !(self->selection->all && was_cancelled_by_user(&row)) &&
         tf_selection_covers(self->selection, row.queue, self->selection->batch))
         add_task(self, &row)->named = named;
     return true;

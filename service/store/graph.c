@@ -19,6 +19,18 @@ void tf_store_delete_edge(tf_store *store, tf_edge edge)
     write_edge(store, "DELETE FROM edge WHERE source = ? AND target = ? AND any = ?", edge);
 }
 
+void tf_store_move_edges(tf_store *store, tf_node source, tf_node new_source)
+{
+    tf_sql_write(store, "UPDATE OR REPLACE edge SET source = ? WHERE source = ? AND target > 0",
+                 SQL_ARGS(SQL_INT(new_source), SQL_INT(source)));
+}
+
+void tf_store_delete_edges_from(tf_store *store, tf_node source)
+{
+    tf_sql_write(store, "DELETE FROM edge WHERE source = ? AND target > 0",
+                 SQL_ARGS(SQL_INT(source)));
+}
+
 static void read_edges(tf_store *store, sqlite3_stmt *rows, tf_edge_list *edges)
 {
     edges->count = 0;

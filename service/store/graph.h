@@ -29,6 +29,10 @@ typedef TF_ARRAY(tf_edge) tf_edge_list;
 bool tf_store_add_edge(tf_store *store, tf_edge edge);
 void tf_store_delete_edge(tf_store *store, tf_edge edge);
 
+/* For the edges from a task to tasks. */
+void tf_store_move_edges(tf_store *store, tf_node source, tf_node new_source);
+void tf_store_delete_edges_from(tf_store *store, tf_node source);
+
 /* Both replace the contents of `edges`. The first gives those into batches first. */
 void tf_store_edges_from(tf_store *store, tf_node source, tf_edge_list *edges);
 void tf_store_edges_to(tf_store *store, tf_node target, uint32_t limit, tf_edge_list *edges);

@@ -145,6 +145,9 @@ static const char *scan_query(const tf_task_scan *scan, tf_sql_value *narrowing)
     if (scan->unfinished)
         return "SELECT id, 0 FROM task WHERE state = 1 AND id < ?1 UNION ALL"
                " SELECT id, 0 FROM task WHERE state = 2 AND id < ?1 ORDER BY id DESC LIMIT ?2";
+    if (scan->unsuccessful)
+        return "SELECT id, 0 FROM task WHERE state = 4 AND id > ?1 UNION ALL"
+               " SELECT id, 0 FROM task WHERE state = 5 AND id > ?1 ORDER BY id LIMIT ?2";
     if (scan->state) {
         *narrowing = SQL_INT(scan->state);
         return BOTH_WAYS("SELECT id, 0 FROM task WHERE state = ?3 AND");

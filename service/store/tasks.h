@@ -58,7 +58,8 @@ void tf_store_each_live_task(tf_store *store, void (*visit)(const tf_task_row *r
 typedef struct tf_task_scan {
     uint64_t batch;
     tf_task_state state;
-    bool unfinished; /* in place of a state; descending only */
+    bool unfinished;   /* in place of a state; descending only */
+    bool unsuccessful; /* in place of a state; ascending only */
     const char *queue;
     bool descending;
     uint64_t past_id; /* the place to go on from, which each page moves; 0 at first */

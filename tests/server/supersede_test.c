@@ -116,6 +116,59 @@ TEST(a_task_with_more_dependants_than_the_capacity_is_retried_in_steps)
     sh_ok("tf-cli wait 7 && tf-cli retry --failed && tf-cli wait --all");
 }
 
+TEST(retrying_all_takes_what_a_shutdown_stopped_and_not_what_a_user_cancelled)
+{
+    gate_create("g");
+    sh_ok("tf-cli submit -- hold g; tf-cli submit --after 1 -- touch ran;"
+          "tf-cli cancel $(tf-cli submit --delay 1h -- true)");
+    gate_await("g", 1);
+    sh_ok("tf-cli shutdown --now");
+    gate_open("g");
+    assert_string_equal(sh_ok("tf-cli retry --failed"), "4\n5\n");
+    sh_ok("tf-cli wait 4 5 && test -e ran");
+}
+
+/* Task 1 fails until there is a file `ready`, and task 2 is skipped after it. */
+static void skip_after_a_failure(const char *options)
+{
+    sh_ok("tf-cli run %s -- test -e ready; tf-cli submit --after 1 -- touch ran", options);
+}
+
+static void assert_the_dependant_is_redone_after_pruning(const char *refs)
+{
+    sh_ok("tf-cli prune %s && tf-cli retry --failed && tf-cli wait --all && test -e ran", refs);
+}
+
+TEST(pruning_the_failure_of_a_key_that_then_succeeded_holds_back_no_retry)
+{
+    skip_after_a_failure("--key a");
+    sh_ok("touch ready; tf-cli run --key a -- test -e ready");
+    assert_the_dependant_is_redone_after_pruning("1");
+}
+
+TEST(pruning_the_success_of_a_key_that_had_failed_holds_back_no_retry)
+{
+    skip_after_a_failure("--key a");
+    sh_ok("touch ready; tf-cli run --key a -- test -e ready");
+    assert_the_dependant_is_redone_after_pruning("3");
+}
+
+TEST(a_dependant_follows_the_successor_of_a_pruned_task)
+{
+    skip_after_a_failure("--key a");
+    sh_ok("tf-cli run --key a -- test -e ready; tf-cli prune 1; touch ready");
+    assert_string_equal(sh_ok("tf-cli retry 3"), "4\n5\n");
+    sh_ok("tf-cli wait --all && test -e ran");
+}
+
+TEST(pruning_a_retry_that_succeeded_holds_back_no_later_one)
+{
+    sh("tf-cli run -- test -e ready; tf-cli run -- test -e ready;"
+       "tf-cli submit --after 1 --after 2 -- touch ran; tf-cli wait $(tf-cli retry 1)");
+    sh_ok("touch ready; tf-cli wait $(tf-cli retry 4)");
+    assert_the_dependant_is_redone_after_pruning("5");
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -130,6 +183,11 @@ int main(int argc, char **argv)
         CASE(tasks_with_a_plentiful_resource_fill_workers_before_capacity),
         CASE(a_retry_that_would_close_a_cycle_through_a_batch_is_skipped),
         CASE(a_task_with_more_dependants_than_the_capacity_is_retried_in_steps),
+        CASE(retrying_all_takes_what_a_shutdown_stopped_and_not_what_a_user_cancelled),
+        CASE(pruning_the_failure_of_a_key_that_then_succeeded_holds_back_no_retry),
+        CASE(pruning_the_success_of_a_key_that_had_failed_holds_back_no_retry),
+        CASE(a_dependant_follows_the_successor_of_a_pruned_task),
+        CASE(pruning_a_retry_that_succeeded_holds_back_no_later_one),
     };
     return RUN_TESTS(tests, argc, argv);
 }

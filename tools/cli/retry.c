@@ -6,8 +6,8 @@
 
 #include <inttypes.h>
 
-static const cli_option failed = {.name = "failed",
-                                  .help = "every failed task; not those that a user cancelled"};
+static const cli_option failed = {
+    .name = "failed", .help = "all that failed or a shutdown stopped; not what a user cancelled"};
 
 static bool print_id(uint64_t task, void *user)
 {
