@@ -3,7 +3,8 @@
  * A slice is a page of the selected tasks with those that were skipped after them. Where these are
  * too many, a sweep follows the last page: it goes through the failed tasks in order of id, and
  * redoes those that were skipped after a task that has been redone since the horizon. A task can
- * wait for a younger one, so sweeps are repeated until one finds nothing.
+ * wait for a younger one, so sweeps are repeated until one finds nothing. A named task that they
+ * have not freed is then redone all the same, in one more pass over the refs.
  *
  * All that passes between slices is in the store, the cursor and the horizon, so a retry goes on
  * across a crash. */
@@ -20,6 +21,7 @@ enum { PAGE_TASKS = 1000, SWEEP_READS = 8000 };
 /* A cursor is a place in the selection or in a sweep, and these. */
 #define SWEEPING (UINT64_C(1) << 63)
 #define SWEEP_OWED (UINT64_C(1) << 62)
+#define NAMED_OWED (UINT64_C(1) << 61)
 
 static bool fits(tf_retry_plan *self, const tf_candidate *next, size_t *bytes)
 {
@@ -104,7 +106,9 @@ static uint64_t sweep(tf_retry_plan *self, uint64_t place)
 static uint64_t redo_slice(tf_retry_plan *self)
 {
     const uint64_t cursor = self->selection->cursor;
-    const uint64_t from = cursor & ~(SWEEPING | SWEEP_OWED);
+    const uint64_t from = cursor & ~(SWEEPING | SWEEP_OWED | NAMED_OWED);
+    self->takes_owed = cursor == NAMED_OWED && self->selection->n_refs;
+    self->named_owed = (cursor & NAMED_OWED) && (cursor & SWEEPING);
     self->sweep_owed = cursor & SWEEP_OWED;
     const uint64_t place = cursor & SWEEPING ? sweep(self, from) : redo_page(self, from);
     if (tf_call_is_refused(self->call))
@@ -112,9 +116,10 @@ static uint64_t redo_slice(tf_retry_plan *self)
     tf_retry_join_successors(self);
     if (self->response->full)
         return 0;
+    const uint64_t named = self->named_owed ? NAMED_OWED : 0;
     if (!place)
-        return self->sweep_owed ? SWEEPING : 0;
-    return place | (cursor & SWEEPING) | (self->sweep_owed ? SWEEP_OWED : 0);
+        return named | (self->sweep_owed ? SWEEPING : 0);
+    return place | named | (cursor & SWEEPING) | (self->sweep_owed ? SWEEP_OWED : 0);
 }
 
 void tf_ledger_retry(tf_ledger *ledger, tf_call *call)

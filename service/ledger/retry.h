@@ -10,6 +10,7 @@
 typedef struct tf_candidate {
     uint64_t id;
     uint64_t batch;
+    uint64_t members; /* of a batch: how many of its tasks are candidates */
     bool named;
     bool skipped;
     bool uses_resources;
@@ -28,6 +29,8 @@ typedef struct tf_retry_plan {
     tf_candidate *candidates;
     struct tf_known_source *known_sources;
     bool sweep_owed;
+    bool named_owed;      /* a named task was put off until after the sweeps */
+    bool takes_owed;      /* this slice is for those */
     size_t reads;         /* of tasks and edges */
     bool has_batches;     /* a successor is in one */
     uint64_t quiet_batch; /* the last that was found to have no task waiting for it */

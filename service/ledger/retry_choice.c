@@ -72,6 +72,12 @@ static bool choose(tf_retry_plan *self, uint64_t id)
 {
     tf_task_row row;
     const bool named = self->selection->n_refs > 0;
+    if (self->takes_owed) {
+        tf_candidate *owed = id <= self->response->horizon ? add_if_skipped(self, id) : NULL;
+        if (owed)
+            owed->named = true;
+        return true;
+    }
     if (!tf_retry_read(self, id, TF_ROW_BRIEF, &row))
         return !named || TF_REFUSE(self->call, NOT_FOUND,
                                    "task %" PRIu64 " has been pruned; submit it afresh", id);
@@ -91,13 +97,13 @@ static bool choose(tf_retry_plan *self, uint64_t id)
 static size_t add_followers(tf_retry_plan *self, const tf_candidate *source, size_t most)
 {
     if (source->batch)
-        add_candidate(self, (uint64_t)tf_batch_node(source->batch));
+        add_candidate(self, (uint64_t)tf_batch_node(source->batch))->members++;
     tf_store_first_edges_from(self->ledger->store, (tf_node)source->id, INT64_MAX, (uint32_t)most,
                               &self->edges);
     for (size_t i = 0; i < self->edges.count; i++) {
         const tf_node target = self->edges.items[i].target;
         if (target < 0)
-            add_candidate(self, (uint64_t)target);
+            add_candidate(self, (uint64_t)target)->members++;
         else if (!find_candidate(self, (uint64_t)target))
             add_if_skipped(self, (uint64_t)target);
     }
@@ -145,13 +151,14 @@ static bool is_redone(tf_retry_plan *self, tf_node node)
 static standing standing_by(tf_retry_plan *self, tf_edge edge)
 {
     const tf_ended source = tf_dependency_state(self->ledger, edge.source);
-    if (find_candidate(self, (uint64_t)source.node))
-        return FOLLOWS;
     const bool has_failed =
         source.state != TF_TASK_QUEUED && !tf_dependency_is_met(source, edge.any);
     /* A batch that is running again could end, as failed, before the rest of it is redone. */
     const tf_batch_row *batch =
         source.node < 0 ? tf_batch_find(self->ledger, (uint64_t)-source.node) : NULL;
+    const tf_candidate *candidate = find_candidate(self, (uint64_t)source.node);
+    if (candidate && (!batch || edge.any || candidate->members >= batch->unsuccessful))
+        return FOLLOWS;
     if (batch && (has_failed || (batch->unsuccessful && !edge.any)))
         return HELD_BACK;
     /* Even if that has failed again already: the outcome must not depend on how soon it did. */
@@ -207,15 +214,26 @@ static bool check(tf_retry_plan *self, tf_candidate *next)
     return false;
 }
 
-/* A named task is redone even if it will be skipped again, unless a sweep may yet free it. */
+/* A named task is redone even if it will be skipped again; but after the sweeps, which may yet free
+ * it. */
 static bool stays(tf_retry_plan *self, tf_candidate *next)
 {
     if ((tf_node)next->id < 0)
         return false;
     const bool held_back = next->skipped && standing_of(self, next->id) == HELD_BACK;
-    if (next->named)
-        return check(self, next) && !(held_back && self->sweep_owed);
-    return !held_back && check(self, next);
+    if (!next->named)
+        return !held_back && check(self, next);
+    const bool put_off = held_back && self->sweep_owed && !self->takes_owed;
+    self->named_owed |= put_off;
+    return check(self, next) && !put_off;
+}
+
+static void drop(tf_retry_plan *self, tf_candidate *left)
+{
+    tf_candidate *batch = find_candidate(self, (uint64_t)tf_batch_node(left->batch));
+    if (batch)
+        batch->members--;
+    HASH_DEL(self->candidates, left);
 }
 
 static int by_id(const tf_candidate *a, const tf_candidate *b)
@@ -235,7 +253,7 @@ bool tf_retry_gather(tf_retry_plan *self, const tf_id_list *ids)
     tf_candidate *next = NULL;
     HASH_ITER (hh, self->candidates, each, next)
         if (!stays(self, each))
-            HASH_DEL(self->candidates, each);
+            drop(self, each);
     return !tf_call_is_refused(self->call);
 }
 

@@ -170,6 +170,41 @@ TEST(a_large_retry_stops_at_the_capacity)
     assert_int_equal(queue_now("later")->counts.queued, 1500);
 }
 
+TEST(a_batchs_dependant_is_not_redone_before_the_last_of_its_records)
+{
+    fail_the_head();
+    tf_batch batch;
+    assert_ok(tf_batch_open(client(), 0, &batch));
+    const tf_task_spec record = {.argv = ARGV("test", "-e", "mended"), .batch = batch.id};
+    assert_ends(submit_spec(&record), TF_FAILED, TF_REASON_EXIT);
+    tf_future *cancelled = SUBMIT(.argv = ARGV("true"), .queue = "later");
+    cancel(cancelled);
+    skip_many(ref_to(cancelled), 0); /* they fill pages, and stay as they are */
+    tf_future *wide = SUBMIT(.argv = ARGV("test", "-e", "mended"));
+    assert_ends(wide, TF_FAILED, TF_REASON_EXIT);
+    skip_many(ref_to(wide), 0);
+    submit_spec(&record);
+    assert_ok(tf_batch_close(client(), batch.id));
+    tf_future *summary = SUBMIT(.argv = MARK("summary"), AFTER_REF(BATCH_REF(batch)));
+    assert_ends(summary, TF_FAILED, TF_REASON_DEPENDENCY);
+    file_write("mended", "");
+    retry_and(&(tf_selection){.all = true}, 2, await_success);
+    assert_succeeds(future_of(task_of(summary)->superseded_by));
+    assert_trail("summary ");
+}
+
+TEST(a_named_task_is_redone_however_many_follow_another)
+{
+    fail_the_head_and_its_dependants();
+    tf_future *other = SUBMIT(.argv = ARGV("false"));
+    tf_future *named = SUBMIT(.argv = ARGV("true"), AFTER(other));
+    assert_ends(named, TF_FAILED, TF_REASON_DEPENDENCY);
+    file_write("mended", "");
+    const tf_ref both[] = {{.id = 1}, ref_to(named)};
+    assert_int_equal(retry(&(tf_selection){.refs = both, .count = 2}), 2 + DEPENDANTS);
+    assert_ends(future_of(task_of(named)->superseded_by), TF_FAILED, TF_REASON_DEPENDENCY);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -181,6 +216,8 @@ int main(int argc, char **argv)
         CASE(dependants_follow_a_batch_that_succeeds_before_they_are_redone),
         CASE(a_batch_that_was_mended_and_pruned_holds_back_no_retry),
         CASE(a_large_retry_stops_at_the_capacity),
+        CASE(a_batchs_dependant_is_not_redone_before_the_last_of_its_records),
+        CASE(a_named_task_is_redone_however_many_follow_another),
     };
     return RUN_TESTS(tests, argc, argv);
 }
