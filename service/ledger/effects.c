@@ -129,6 +129,12 @@ void tf_effects_undo(tf_ledger *ledger)
         tf_live_task *task = touch->task;
         task->touch = 0;
         task->facts = touch->before;
+        if (touch->standing) {
+            task->queue = touch->standing->queue;
+            task->parent = touch->standing->parent;
+            task->job.lineage = touch->standing->lineage;
+            ledger->wants_grew = true;
+        }
         if (touch->created)
             tf_live_free(ledger, task);
         else if (touch->withdrawn)

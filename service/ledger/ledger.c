@@ -128,6 +128,7 @@ void tf_ledger_free(tf_ledger *ledger)
 {
     tf_recovery_free(ledger);
     tf_leases_free(ledger);
+    free(ledger->joins.items);
     while (ledger->kept) {
         tf_change *change = ledger->kept;
         DL_DELETE(ledger->kept, change);
@@ -153,7 +154,7 @@ tf_ledger *tf_ledger_start(const tf_ledger_options *options)
     *ledger = (tf_ledger){.options = *options,
                           .store = options->store,
                           .pool = options->pool,
-                          .attempt_ended = true,
+                          .wants_grew = true,
                           .started_at_us = tf_wall_us(),
 
                           .unload_at_us = TF_NEVER,

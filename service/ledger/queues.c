@@ -47,7 +47,7 @@ void tf_queue_mark_used(tf_ledger *ledger, tf_ledger_queue *queue)
 }
 
 /* A finishing server, and a pause of all the queues, wait for the running tasks. So they let
- * through the tasks that those have submitted and may be waiting for. */
+ * through the tasks that those may be waiting for. */
 static tf_gate gate_of(const tf_ledger *ledger, const tf_ledger_queue *queue)
 {
     static const char stopping[] = "on hold: the server is stopping";
@@ -58,10 +58,8 @@ static tf_gate gate_of(const tf_ledger *ledger, const tf_ledger_queue *queue)
     if (!ledger->loaded || queue->undecided_journals)
         return (tf_gate){TF_SHUT,
                          "a runner of an earlier server, which has not yet said what it started"};
-    if (queue->config->paused) {
-        const bool with_all = ledger->facts.all_paused && queue->kind == TF_QUEUE_TRANSIENT;
-        return (tf_gate){with_all ? TF_OPEN_TO_WANTED : TF_SHUT, NULL};
-    }
+    if (queue->config->paused)
+        return (tf_gate){ledger->facts.all_paused ? TF_OPEN_TO_WANTED : TF_SHUT, NULL};
     return ledger->phase == TF_FINISHING_RUNNING ? (tf_gate){TF_OPEN_TO_WANTED, stopping}
                                                  : (tf_gate){0};
 }

@@ -7,6 +7,12 @@
 #include "clock.h"
 #include "ledger/transaction.h"
 
+/* A running task that has joined one whose parent is another. */
+typedef struct tf_join {
+    uint64_t task;
+    uint64_t waiter;
+} tf_join;
+
 struct tf_ledger {
     tf_ledger_options options;
     tf_store *store;
@@ -44,6 +50,9 @@ struct tf_ledger {
     int64_t escalate_at_us;
     bool has_wanted;
     bool attempt_ended; /* since the wanted tasks were last reviewed */
+    bool wants_grew;    /* perhaps, since then */
+    TF_ARRAY(tf_join) joins;
+    size_t sweep_joins_at;
     atomic_int requested_phase;
     atomic_int ending;
     atomic_bool on_hold;

@@ -82,14 +82,13 @@ static bool find_sources(submission *self, const Tf__TaskSpec *spec, bool *block
                 "this would be a cycle: the task would wait for its own batch:%" PRIu64,
                 self->batch->id);
         *(pending ? blocked : doomed) = true;
-        tf_family_want(self->ledger, next.ended.node, self->parent);
         TF_PUSH(&self->sources, next);
     }
     return true;
 }
 
-static bool join(submission *self, const tf_key_row *key, uint64_t fingerprint, Tf__Answer *answer,
-                 tf_verdict verdict)
+static bool join(submission *self, const tf_key_row *key, const tf_admission *admission,
+                 Tf__Answer *answer, tf_verdict verdict)
 {
     tf_ledger *ledger = self->ledger;
     const bool working = tf_key_state_of(key) == TF__KEY__STATE__WORKING;
@@ -101,8 +100,9 @@ static bool join(submission *self, const tf_key_row *key, uint64_t fingerprint, 
                          key->task);
     answer->id = key->task;
     answer->joined = true;
-    tf_family_want(ledger, (tf_node)key->task, self->parent);
-    answer->differs = fingerprint != key->fingerprint;
+    tf_family_wait(ledger, (tf_node)key->task,
+                   &(tf_waiter){self->parent, self->lineage, admission->queue, .joins = true});
+    answer->differs = admission->fingerprint != key->fingerprint;
     answer->pruned = key->pruned;
     answer->result = working ? NULL : key->result;
     self->has_results |= !working;
@@ -153,6 +153,9 @@ static void take_on(submission *self, tf_admission *admission, const tf_key_row 
         if (!tf_dependency_add(ledger, task, self->sources.items[i].ended,
                                self->sources.items[i].any))
             failed = &self->sources.items[i];
+    for (size_t i = 0; !failed && i < self->sources.count; i++)
+        tf_family_wait(ledger, self->sources.items[i].ended.node,
+                       &(tf_waiter){self->parent, self->lineage, admission->queue, .joins = false});
     tf_task_row old;
     if (failed_key &&
         tf_store_find_task(ledger->store, failed_key->task, TF_ROW_BRIEF, &self->call->arena,
@@ -203,7 +206,7 @@ static bool submit_one(submission *self, Tf__TaskSpec *spec, Tf__Answer *answer,
         admission.fingerprint =
             tf_admit_fingerprint(spec, warm ? (tf_bytes){0} : self->setting->context.cwd);
     if (known && tf_key_state_of(&key) != TF__KEY__STATE__FAILED)
-        return join(self, &key, admission.fingerprint, answer, verdict);
+        return join(self, &key, &admission, answer, verdict);
 
     bool blocked = false;
     bool doomed = false;
@@ -258,6 +261,7 @@ static bool begin(submission *self)
     const Tf__SubmitRequest *request = call->request;
     self->lineage = tf_family_lineage_under(ledger, request->parent);
     self->parent = self->lineage.wanted ? request->parent : 0;
+    ledger->wants_grew |= self->parent || request->batch;
     return tf_shutdown_admits(ledger, call, self->lineage.depth > 0) &&
            tf_check_count("the number of tasks in a call", request->n_tasks, 0,
                           TF_MAX_TASKS_PER_SUBMIT, tf_verdict_of(call)) &&

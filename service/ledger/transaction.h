@@ -9,9 +9,17 @@
 #include "ledger/counts.h"
 #include "store/graph.h"
 
+/* What changes when a running task comes to wait for a task. */
+typedef struct tf_standing {
+    tf_ledger_queue *queue;
+    uint64_t parent;
+    tf_lineage lineage;
+} tf_standing;
+
 typedef struct tf_touch {
     tf_live_task *task;
     tf_task_facts before;
+    tf_standing *standing;   /* as it was before; NULL if it has not changed */
     const Tf__Result *start; /* written at the commit, unless the task ends first */
     const Tf__Result *end;
     bool created;

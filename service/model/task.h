@@ -76,7 +76,7 @@ typedef struct tf_live_task {
     bool unclaimed; /* the store has it as running, and no journal has yet told of it */
     struct tf_ledger_queue *queue;
     uint64_t batch;
-    uint64_t parent; /* the task that submitted it, or last joined it; or 0 */
+    uint64_t parent; /* the task that submitted it, or came to wait for it; or 0 */
     int64_t submitted_at_us;
     UT_hash_handle hh;
 

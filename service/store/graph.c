@@ -160,6 +160,14 @@ static void read_ids(tf_store *store, sqlite3_stmt *rows, tf_id_list *ids)
         TF_PUSH(ids, tf_sql_unsigned(rows, 0));
 }
 
+void tf_store_batch_members(tf_store *store, uint64_t batch, tf_id_list *ids)
+{
+    read_ids(
+        store,
+        tf_sql_query(store, "SELECT task FROM member WHERE batch = ?", SQL_ARGS(SQL_INT(batch))),
+        ids);
+}
+
 void tf_store_open_batches(tf_store *store, tf_id_list *ids)
 {
     read_ids(store, tf_sql_query(store, "SELECT id FROM batch WHERE phase = 0", SQL_NO_ARGS), ids);

@@ -64,6 +64,8 @@ void tf_store_update_batch(tf_store *store, const tf_batch_row *row);
 void tf_store_add_member(tf_store *store, uint64_t batch, uint64_t record, uint64_t task);
 /* Whether one of its tasks with an id above `after` was made by a retry. */
 bool tf_store_batch_has_retry(tf_store *store, uint64_t batch, uint64_t after);
+/* Appends its own tasks and those that it joined. */
+void tf_store_batch_members(tf_store *store, uint64_t batch, tf_id_list *ids);
 void tf_store_open_batches(tf_store *store, tf_id_list *ids);
 
 /* Lists the ended batches, from `first` to `last`, whose tasks are all pruned. */

@@ -76,6 +76,15 @@ void tf_store_set_priority(tf_store *store, uint64_t id, int32_t priority)
                  SQL_ARGS(SQL_INT(priority), SQL_INT(id)));
 }
 
+void tf_store_set_family(tf_store *store, uint64_t id, const char *queue, tf_lineage lineage,
+                         uint64_t parent)
+{
+    tf_sql_write(store,
+                 "UPDATE task SET queue = ?, depth = ?, of_holder = ?, parent = ? WHERE id = ?",
+                 SQL_ARGS(SQL_TEXT(queue), SQL_INT(lineage.depth), SQL_INT(lineage.of_holder),
+                          SQL_INT(parent), SQL_INT(id)));
+}
+
 void tf_store_supersede(tf_store *store, uint64_t id, uint64_t successor)
 {
     tf_sql_write(store, "UPDATE task SET superseded_by = ? WHERE id = ?",

@@ -21,14 +21,19 @@ static void assert_child_ran(tf_future *parent)
     assert_string_equal(task_output(tf_future_id(parent), TF_STDOUT), "child\n");
 }
 
+static void begin_to_finish_running(void)
+{
+    assert_status(tf_shutdown(client(), &(tf_shutdown_options){TF_SHUTDOWN_FINISH_RUNNING, 0}, 0),
+                  TF_TIMED_OUT);
+}
+
 static void finish_running_with(const char *child)
 {
     job *server = server_start("--workers 1");
     assert_ok(TRY_QUEUE("other", .workers = 1));
     tf_future *parent = parent_at_gate(child);
     SUBMIT(.argv = MARK("waiting"));
-    assert_status(tf_shutdown(client(), &(tf_shutdown_options){TF_SHUTDOWN_FINISH_RUNNING, 0}, 0),
-                  TF_TIMED_OUT);
+    begin_to_finish_running();
     gate_open("g");
     assert_exit(job_wait(server), 0);
     assert_state(parent, TF_SUCCEEDED);
@@ -117,8 +122,7 @@ TEST(finish_running_leaves_the_children_of_a_task_that_has_ended)
     gate_create("g");
     sh_ok("tf-cli run -- sh -c 'for i in 1 2 3 4 5; do tf-cli submit -- hold g; done'");
     gate_await("g", 2);
-    assert_status(tf_shutdown(client(), &(tf_shutdown_options){TF_SHUTDOWN_FINISH_RUNNING, 0}, 0),
-                  TF_TIMED_OUT);
+    begin_to_finish_running();
     gate_open("g");
     WAIT_UNTIL(stats_now()->counts.running == 1);
     gate_open("unrelated");
@@ -134,8 +138,7 @@ TEST(finish_running_lets_a_task_run_that_a_running_task_has_joined)
     assert_ok(TRY_QUEUE("other", .workers = 1));
     occupy("other", "first");
     SUBMIT(.argv = ARGV("echo", "child"), .queue = "other", .key = "k");
-    assert_status(tf_shutdown(client(), &(tf_shutdown_options){TF_SHUTDOWN_FINISH_RUNNING, 0}, 0),
-                  TF_TIMED_OUT);
+    begin_to_finish_running();
     gate_open("first");
     gate_open("g");
     assert_exit(job_wait(server), 0);
@@ -190,6 +193,128 @@ TEST(a_task_is_a_parent_only_in_its_own_home_by_whatever_path)
     assert_string_equal(task_now(4)->queue, "nested-1");
 }
 
+TEST(a_joined_key_does_not_wait_for_its_waiters_worker)
+{
+    server_start("--workers 1");
+    assert_ok(TRY_QUEUE("other", .workers = 1));
+    for (const char *const *where = ARGV("", "-j1", "--queue other"); *where; where++) {
+        const char *gate = text("g%zu", strlen(*where));
+        gate_create(gate);
+        job *map =
+            job_sh("tf-cli map %s --key {} --shell -- 'if [ {} = app ]; then hold %s; "
+                   "tf-cli run --key lib -- false; fi; printf {}, >> trail' ::: app between lib",
+                   *where, gate);
+        gate_await(gate, 1);
+        WAIT_UNTIL(stats_now()->counts.queued == 2 && stats_now()->counts.running == 1);
+        gate_open(gate);
+        assert_exit(job_wait(map), 0);
+        assert_trail("lib,app,between,");
+        sh_ok("rm trail; tf-cli key forget app between lib");
+    }
+    assert_int_equal(stats_now()->counts.queued, 0);
+    assert_int_equal(queue_now("other")->counts.queued, 0);
+}
+
+TEST(a_joined_key_takes_its_predecessors_along_and_stays_moved_after_a_crash)
+{
+    server_start("--workers 1");
+    tf_future *parent = parent_at_gate("tf-cli run --key lib -- false");
+    SUBMIT(.argv = MARK("between"));
+    gate_create("first");
+    tf_future *first = SUBMIT(.argv = ARGV("hold", "first"));
+    tf_future *lib = SUBMIT(.argv = ARGV("sh", "-c", children[0]), .key = "lib", AFTER(first));
+    gate_open("g");
+    gate_await("first", 1);
+    server_crash_and_recover();
+    assert_string_equal(task_of(lib)->queue, "nested-1");
+    assert_trail("");
+    gate_open("first");
+    assert_child_ran(parent);
+    assert_int_equal(await_all(), 0);
+    assert_int_equal(gate_arrivals("first"), 1);
+}
+
+TEST(a_joined_key_keeps_to_a_queue_on_which_no_waiter_runs)
+{
+    server_start("--workers 1");
+    assert_ok(TRY_QUEUE("other", .workers = 1));
+    occupy("other", "g");
+    tf_future *lib = SUBMIT(.argv = MARK("lib"), .queue = "other", .key = "lib");
+    sh_ok("tf-cli run -- tf-cli submit --key lib -- false");
+    assert_string_equal(task_of(lib)->queue, "other");
+    assert_state(lib, TF_QUEUED);
+}
+
+TEST(the_children_of_a_joined_running_task_go_below_its_waiter)
+{
+    server_start("--workers 1");
+    assert_ok(TRY_QUEUE("other", .workers = 1));
+    gate_create("mid");
+    job *app = job_sh("tf-cli run --queue other -- tf-cli run --shell -- 'hold mid; tf-cli run "
+                      "--key lib -- false'");
+    gate_await("mid", 1);
+    SUBMIT(.argv = ARGV("sh", "-c", text("%s && %s", children[0], children[0])), .key = "lib");
+    WAIT_UNTIL(queue_now("nested-1")->counts.queued == 1);
+    gate_open("mid");
+    assert_exit(job_wait(app), 0);
+}
+
+TEST(finish_running_lets_all_that_a_child_comes_after_run)
+{
+    job *server = server_start("--workers 1");
+    assert_ok(TRY_QUEUE("other", .workers = 1));
+    occupy("other", "first");
+    tf_future *parent = parent_at_gate("tf-cli run --after key:last -- echo child");
+    SUBMIT(.argv = MARK("waiting"), .queue = "other");
+    SUBMIT(.argv = MARK("waiting"));
+    sh_ok("a=$(tf-cli submit --queue other -- true) && "
+          "b=$(tf-cli map --detach --queue other --after $a -- true ::: 1 2) && "
+          "c=$(tf-cli submit --after $b -- true) && tf-cli submit --key last --after $c -- true");
+    begin_to_finish_running();
+    gate_open("first");
+    gate_open("g");
+    assert_exit(job_wait(server), 0);
+    assert_child_ran(parent);
+    assert_trail("");
+}
+
+TEST(finish_running_lets_a_task_run_while_any_of_its_waiters_runs)
+{
+    job *server = server_start("--workers 3");
+    assert_ok(TRY_QUEUE("other", .workers = 1));
+    occupy("other", "first");
+    SUBMIT(.argv = ARGV("echo", "child"), .queue = "other", .key = "k");
+    const char *join = "tf-cli submit --key k -- false >/dev/null";
+    gate_create("g");
+    submit_sh(text("%s; hold g", join));
+    gate_await("g", 1);
+    gate_create("joined");
+    tf_future *parent = submit_sh(text("%s; hold joined; tf-cli wait key:k", join));
+    gate_await("joined", 1);
+    submit_sh(text("%s; hold g", join));
+    gate_await("g", 2);
+    begin_to_finish_running();
+    gate_open("g");
+    gate_open("joined");
+    WAIT_UNTIL(stats_now()->counts.running == 2);
+    gate_open("first");
+    assert_exit(job_wait(server), 0);
+    assert_state(parent, TF_SUCCEEDED);
+}
+
+TEST(a_pause_of_all_queues_lets_a_child_run_on_a_named_queue)
+{
+    server_start("--workers 1");
+    assert_ok(TRY_QUEUE("other", .workers = 1));
+    tf_future *parent = parent_at_gate(children[1]);
+    assert_ok(tf_queue_pause(client(), NULL));
+    SUBMIT(.argv = MARK("waiting"), .queue = "other");
+    gate_open("g");
+    sh_ok("tf-cli wait --idle");
+    assert_child_ran(parent);
+    assert_trail("");
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -207,6 +332,13 @@ int main(int argc, char **argv)
         CASE(a_nested_call_reaches_the_home_that_runs_the_task),
         CASE(a_home_given_in_code_is_the_home_of_nested_calls),
         CASE(a_task_is_a_parent_only_in_its_own_home_by_whatever_path),
+        CASE(a_joined_key_does_not_wait_for_its_waiters_worker),
+        CASE(a_joined_key_takes_its_predecessors_along_and_stays_moved_after_a_crash),
+        CASE(a_joined_key_keeps_to_a_queue_on_which_no_waiter_runs),
+        CASE(the_children_of_a_joined_running_task_go_below_its_waiter),
+        CASE(finish_running_lets_all_that_a_child_comes_after_run),
+        CASE(finish_running_lets_a_task_run_while_any_of_its_waiters_runs),
+        CASE(a_pause_of_all_queues_lets_a_child_run_on_a_named_queue),
     };
     return RUN_TESTS(tests, argc, argv);
 }

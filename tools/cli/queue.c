@@ -181,7 +181,9 @@ const cli_command cli_queue_pause_command = {
     .name = "queue pause",
     .usage = "NAME | --all",
     .summary = "start no more of a queue's tasks",
-    .details = "Running tasks finish, and new ones are still accepted.",
+    .details = "Running tasks finish, and new ones are still accepted. With --all, the tasks that "
+               "a running task has submitted, joined or named in --after still start, so that it "
+               "can finish.",
     .options = CLI_OPTIONS(&all),
     .operands = CLI_QUEUE,
     .max_operands = 1,
