@@ -198,7 +198,7 @@ TEST(a_joined_key_does_not_wait_for_its_waiters_worker)
     server_start("--workers 1");
     assert_ok(TRY_QUEUE("other", .workers = 1));
     for (const char *const *where = ARGV("", "-j1", "--queue other"); *where; where++) {
-        const char *gate = text("g%zu", strlen(*where));
+        const char *gate = text("g%.2s", *where);
         gate_create(gate);
         job *map =
             job_sh("tf-cli map %s --key {} --shell -- 'if [ {} = app ]; then hold %s; "
