@@ -225,6 +225,16 @@ static bool set_wanted(tf_ledger *ledger, tf_live_task *task, bool wanted)
     return true;
 }
 
+void tf_family_want(tf_ledger *ledger, tf_node node, uint64_t parent)
+{
+    tf_live_task *task = tf_live_find(ledger, (uint64_t)node);
+    if (!task)
+        return;
+    add_join(ledger, (tf_join){.task = task->job.id, .waiter = parent});
+    ledger->has_wanted = true;
+    ledger->wants_grew = true;
+}
+
 /* Inside the pool. Lists the wanted tasks that are blocked, and returns whether any task changed.
  */
 static bool review_parents(tf_ledger *ledger, task_list *blocked)

@@ -18,6 +18,8 @@ typedef struct tf_waiter {
 
 /* In a transaction: keeps the node, and what it waits for, from waiting for the waiter's worker. */
 void tf_family_wait(tf_ledger *ledger, tf_node node, const tf_waiter *waiter);
+/* For one that a running task has retried: it is wanted, but stays where it is. */
+void tf_family_want(tf_ledger *ledger, tf_node node, uint64_t parent);
 /* While gates favour wanted tasks, finds which those are. */
 void tf_family_review(tf_ledger *ledger);
 

@@ -7,7 +7,7 @@
 #include "clock.h"
 #include "ledger/transaction.h"
 
-/* A running task that has joined one whose parent is another. */
+/* A running task that has joined or retried one whose parent it is not. */
 typedef struct tf_join {
     uint64_t task;
     uint64_t waiter;
