@@ -150,6 +150,27 @@ TEST(a_result_that_could_not_be_stored_survives_a_crash)
     assert_int_equal(gate_arrivals("g"), 1);
 }
 
+TEST(a_nested_join_that_cannot_be_stored_leaves_the_task_on_its_queue)
+{
+    fault_panel *faults = faults_install();
+    server_start("--workers 1");
+    gate_create("before");
+    gate_create("after");
+    tf_future *parent =
+        submit_sh("hold before; tf-cli submit --key k -- true; echo $?; hold after");
+    tf_future *joined = SUBMIT(.argv = ARGV("true"), .key = "k");
+    await_state(tf_future_id(parent), TF_RUNNING);
+    faults->writes_fail = true;
+    gate_open("before");
+    gate_await("after", 1);
+    faults->writes_fail = false;
+    gate_open("after");
+    assert_succeeds(parent);
+    assert_string_equal(task_output(tf_future_id(parent), TF_STDOUT), "125\n");
+    assert_true(assert_succeeds(joined)->started_at_us >= await_result(parent)->finished_at_us);
+    sh_ok("tf-cli wait --all --queue default");
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -159,6 +180,7 @@ int main(int argc, char **argv)
         CASE(while_writes_fail_new_work_is_refused_and_results_are_kept),
         CASE(while_syncs_fail_new_work_is_in_doubt_and_results_are_kept),
         CASE(a_result_that_could_not_be_stored_survives_a_crash),
+        CASE(a_nested_join_that_cannot_be_stored_leaves_the_task_on_its_queue),
     };
     return RUN_TESTS(tests, argc, argv);
 }

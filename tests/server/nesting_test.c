@@ -274,8 +274,8 @@ TEST(finish_running_lets_all_that_a_child_comes_after_run)
     gate_open("first");
     gate_open("g");
     assert_exit(job_wait(server), 0);
+    assert_trail(""); /* before a wait starts the next server */
     assert_child_ran(parent);
-    assert_trail("");
 }
 
 TEST(finish_running_lets_a_task_run_while_any_of_its_waiters_runs)
