@@ -293,6 +293,10 @@ void tf_ledger_submit(tf_ledger *ledger, tf_call *call)
     submission self = {.ledger = ledger, .call = call, .response = response};
     if (!begin(&self))
         return;
+    /* Its receipt will be written anyway, and outside a transaction each look at a key locks the
+     * store anew. */
+    if (call->request_id.len)
+        tf_store_begin(ledger->store);
     response->answers = tf_arena_array(&call->arena, request->n_tasks, sizeof(Tf__Answer *));
     for (size_t i = 0; i < request->n_tasks && !tf_store_has_failed(ledger->store); i++) {
         Tf__Answer *answer = tf_arena_message(&call->arena, &tf__answer__descriptor);
