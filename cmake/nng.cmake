@@ -77,6 +77,13 @@ mend_nng(platform/posix/posix_pollq_epoll.c "ev.events   = 0;" "ev.events   = EP
 mend_nng(core/listener.c "\tcase NNG_EPEERAUTH: "
          "\tcase NNG_ECONNSHUT:\n\tcase NNG_EPROTO:\n\tcase NNG_ECRYPTO:\n\tcase NNG_EPEERAUTH: ")
 
+# A message that is part sent when its connection closes is never freed.
+foreach(protocol reqrep0/req.c reqrep0/rep.c pubsub0/pub.c)
+    set(fini "\tnni_aio_fini(&p->aio_send);\n")
+    mend_nng(sp/protocol/${protocol} "${fini}"
+             "${fini}\tnni_msg_free(nni_aio_get_msg(&p->aio_send)); // mended\n")
+endforeach()
+
 # A connection whose handshake ends just before or after its listener or dialer closes is never
 # freed, nor is its descriptor.
 function(free_unclaimed_pipes file prefix waiting)
